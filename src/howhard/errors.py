@@ -1,0 +1,17 @@
+"""Errors that a user can act on. The command line prints them without a traceback."""
+
+
+class HowhardError(Exception):
+    """Its message names the cause and what to do about it."""
+
+
+class InputError(HowhardError, ValueError):
+    """A file, table or setting that is wrong or ambiguous."""
+
+
+class JudgeError(HowhardError):
+    """A judge that cannot, or should not, be asked any further."""
+
+
+class Pending(HowhardError):
+    """Requests have gone out in sheets or a batch; the same command continues once they are answered."""

@@ -1,0 +1,1 @@
+"""Estimators. They know nothing of language models, files or plots."""
