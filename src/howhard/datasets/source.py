@@ -1,0 +1,56 @@
+"""What a data set holds, and how its files are fetched and checked."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pooch
+
+from howhard.errors import HowhardError, InputError
+from howhard.paths import cache_dir
+
+GITHUB = "https://github.com/"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`items` has item_id, domain, text, and answer or difficulty where known.
+
+    `responses` is a long log in the order answered (user_id, session_id where there is one, item_id,
+    domain, correct), or None if the source gives none. `credit` names the authors and the licences.
+    """
+
+    items: pd.DataFrame
+    responses: pd.DataFrame | None
+    credit: str
+
+
+def fetch(address: str, sha256: str | None) -> Path:
+    """A local copy of `GITHUB + address`, from the folder `HOWHARD_DATA_MIRROR` if that is set.
+
+    GitHub's archives are not byte-stable, so they have no `sha256`: pass their table to `check_table`.
+    """
+    if mirror := os.environ.get("HOWHARD_DATA_MIRROR"):
+        path = Path(mirror).expanduser() / address
+        if not path.is_file():
+            raise InputError(f"{path} is missing. Add it, or unset HOWHARD_DATA_MIRROR to download it.")
+        if sha256 and pooch.file_hash(path) != sha256:
+            raise InputError(f"{path} differs from {GITHUB}{address}: its SHA-256 should be {sha256}.")
+        return path
+    path = cache_dir() / "downloads" / address
+    pooch.get_logger().setLevel("WARNING")  # a notebook's output must not depend on what is cached
+    try:
+        return Path(pooch.retrieve(GITHUB + address, sha256, fname=path.name, path=path.parent))
+    except (OSError, ValueError) as error:  # no connection; another hash
+        raise HowhardError(
+            f"Could not download {GITHUB}{address}: {error}\nTry again, or set HOWHARD_DATA_MIRROR to a "
+            f"folder that holds {address}."
+        ) from error
+
+
+def check_table(table: pd.DataFrame, sha256: str, archive: Path) -> None:
+    """Refuse an archive whose parsed table is not the pinned one."""
+    if hashlib.sha256(table.to_csv(index=False, lineterminator="\n").encode()).hexdigest() != sha256:
+        raise InputError(f"{archive} does not hold the pinned data. Delete it and run the command again.")
