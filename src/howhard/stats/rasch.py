@@ -203,4 +203,4 @@ def _place_extremes(answers: AnswerMatrix, ability: Floats) -> tuple[Floats, Flo
         difficulty += side * step
         if np.abs(step).max() < 1e-10:
             break
-    return difficulty, information**-0.5
+    return difficulty, 1 / np.sqrt(information, dtype=float)

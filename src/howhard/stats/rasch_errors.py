@@ -86,5 +86,5 @@ def _gram(matrix: sparse.csr_array) -> Floats:
     for start in range(0, matrix.shape[0], step):
         rows = compact(matrix[start : start + step], density=0.05)
         product = rows.T @ rows
-        total += product.toarray() if sparse.issparse(product) else product
+        total += product if isinstance(product, np.ndarray) else product.toarray()
     return total
