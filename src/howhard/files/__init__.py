@@ -1,1 +1,1 @@
-"""Tables as people really save them, in and out."""
+"""Users' tables: one reader for every format, the checks for each kind of input, and safe writers."""

@@ -1,0 +1,181 @@
+"""The one reader of users' tables: CSV, TSV, Excel, Parquet and JSON Lines, as text cells."""
+
+import csv
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import median_high
+
+import pandas as pd
+import pyarrow as pa
+
+from howhard.errors import InputError
+from howhard.files import formats
+from howhard.files.formats import Grid
+from howhard.files.formulas import unguard
+
+Source = str | Path | pd.DataFrame
+_DAMAGED = (
+    OSError,
+    EOFError,
+    KeyError,
+    ValueError,
+    SyntaxError,
+    csv.Error,
+    zlib.error,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+)
+
+
+def read_table(
+    path: Source,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+    others: bool = False,
+) -> pd.DataFrame:
+    """The `required` columns, and those `optional` ones that exist, as untouched text ("" if blank).
+
+    The index is the row number that a spreadsheet would show; see `cell_error`. Headers match whatever
+    their case, spaces, hyphens and underscores, and `columns` maps our name to the file's header. Rows
+    above the header, empty rows and repeats of the header are skipped. With `others`, the remaining
+    columns follow under their own headers.
+    """
+    source = "The table" if isinstance(path, pd.DataFrame) else str(path)
+    columns = dict(columns or {})
+    if unknown := [name for name in columns if name not in (*required, *optional)]:
+        raise InputError(
+            f"Cannot map {unknown[0]!r}: the columns of {source} are {', '.join([*required, *optional])}."
+        )
+    taken = {_key(header) for header in columns.values()}
+    headers = {
+        name: name for name in (*required, *optional) if name in required or _key(name) not in taken
+    } | columns
+    needed = [header for name, header in headers.items() if name in required or name in columns]
+    try:
+        grid, row = _find_header(_grids(path, headers.get("timestamp", "")), needed, source)
+        positions = _positions(grid.top[row], headers, others, source)
+        table = grid.body(row, sorted(set(positions.values())))
+    except InputError:
+        raise
+    except _DAMAGED as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{source} cannot be read: {cause}") from error
+    table = pd.DataFrame({name: table[position] for name, position in positions.items()})
+    found = {name: grid.top[row][position].strip() for name, position in positions.items()}
+    table = _without(_without(table, dict.fromkeys(found, "")), found)
+    if table.empty:
+        raise InputError(f"{source} has a header but no rows.")
+    if not isinstance(path, pd.DataFrame) and _format(Path(path)) not in _TYPED:
+        table = pd.DataFrame({unguard(pd.Series([name])).item(): unguard(table[name]) for name in table})
+    table.attrs = {"source": source, "headers": {name: found[name] for name in columns}}
+    return table
+
+
+def cell_error(table: pd.DataFrame | pd.Series, row: int, column: str, cause: str) -> InputError:
+    """An error that names the file, row and column of a cell from `read_table`."""
+    header = table.attrs["headers"].get(column, column)
+    return InputError(f"{table.attrs['source']}, row {row}, column {header!r}: {cause}")
+
+
+_TYPED = (".xlsx", ".xlsm", ".parquet", ".pq", ".jsonl", ".ndjson", ".json")
+
+
+def _format(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _grids(path: Source, date_header: str) -> list[Grid]:
+    if isinstance(path, pd.DataFrame):
+        return [formats.frame_grid(path.set_axis(pd.RangeIndex(1, len(path) + 1)))]
+    path = Path(path).expanduser()
+    formats.check_size(path, path.stat().st_size)
+    match _format(path):
+        case ".xlsx" | ".xlsm":
+            from howhard.files.workbook import workbook_grids  # openpyxl is slow to import
+
+            return workbook_grids(
+                path, lambda header: bool(date_header) and _key(header) == _key(date_header)
+            )
+        case ".parquet" | ".pq":
+            return formats.parquet_grids(path)
+        case ".jsonl" | ".ndjson" | ".json":
+            return formats.json_lines_grids(path)
+        case ".xls" | ".xlsb" | ".ods" | ".numbers" | ".zip" | ".sav" | ".rds" | ".rda" as suffix:
+            raise InputError(f"{path}: {suffix} files are not read. Save the table as .xlsx or .csv.")
+    return formats.delimited_grids(path)
+
+
+def _key(header: str) -> str:
+    return re.sub(r"""[\s_.\-"\ufeff\u200b]""", "", header).casefold()
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _find_header(grids: list[Grid], needed: list[str], source: str) -> tuple[Grid, int]:
+    """The grid and its first row that holds every needed header."""
+    grids = [grid for grid in grids if any(map(_filled, grid.top))]
+    if not grids:
+        raise InputError(f"{source} is empty.")
+    # The true delimiter gives the most cells. Titles are narrower than the table under them.
+    widths = [median_high(filter(None, map(_filled, grid.top))) for grid in grids]
+    ranked = sorted(zip(grids, widths, strict=True), key=lambda pair: -pair[1])
+    keys = set(map(_key, needed))
+    matches, nearest = [], []
+    for grid, width in ranked:
+        for number, row in enumerate(grid.top):
+            shared = len(keys.intersection(map(_key, row)))
+            wide = _filled(row) >= max(width - 1, min(width, 2))  # a matrix may leave its corner blank
+            nearest.append(((shared, wide), row))
+            if shared == len(keys) and (keys or wide):
+                matches.append((grid, number))
+                break
+    if not matches:
+        row = max(nearest, key=lambda pair: pair[0])[1]
+        absent = [header for header in needed if _key(header) not in map(_key, row)]
+        shown = ", ".join(repr(cell[:40]) for cell in row[:15])
+        raise InputError(
+            f"{source} has no column {', '.join(map(repr, absent))}. Its header seems to be: {shown}. "
+            "Rename the columns, or map our names to yours."
+        )
+    if len(sheets := [grid.sheet for grid, _ in matches if grid.sheet]) > 1:
+        raise InputError(
+            f"{source}: the table could be on any of the sheets {sheets}. Hide or remove the others."
+        )
+    return matches[0]
+
+
+def _positions(row: list[str], headers: dict[str, str], others: bool, source: str) -> dict[str, int]:
+    """Where each column stands in the header row."""
+    pairs = [
+        (name, i)
+        for name, header in headers.items()
+        for i, cell in enumerate(row)
+        if _key(cell) == _key(header)
+    ]
+    if others:
+        named = {i for _, i in pairs}
+        pairs += [(cell.strip() or f"Unnamed: {i}", i) for i, cell in enumerate(row) if i not in named]
+    positions: dict[str, int] = {}
+    for name, i in pairs:
+        if positions.setdefault(name, i) != i:
+            raise InputError(
+                f"{source}: columns {positions[name] + 1} and {i + 1} are both {row[i]!r}. Rename one."
+            )
+    return positions
+
+
+def _without(table: pd.DataFrame, values: dict[str, str]) -> pd.DataFrame:
+    """The table less the rows in which every column has the given value."""
+    rows = None
+    for name, value in values.items():
+        cells = table[name] if rows is None else table[name].loc[rows]
+        rows = cells.index[cells.str.strip() == value]
+        if rows.empty:
+            return table
+    return table.drop(rows)

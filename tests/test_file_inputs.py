@@ -1,0 +1,215 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from howhard.errors import InputError
+from howhard.files.inputs import read_difficulties, read_items, read_log, read_matrix
+
+TIMES = pd.to_datetime(["2024-03-01 00:05:00", "2024-03-13 12:30:09", "2024-11-02 17:00:00"])
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text):
+        (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+        return tmp_path / "t.csv"
+
+    return write
+
+
+def timed(file, times, **options):
+    rows = "".join(f"u;i;1;{time}\n" for time in times)
+    return read_log(file("user_id;item_id;correct;timestamp\n" + rows), **options).timestamp.tolist()
+
+
+def test_answers_and_ids(file):
+    answers = ["TRUE", " yes", "1.0", "1,0", "False", "N", "0", "", "NA"]
+    log = read_log(file("user_id;item_id;correct;domain\n" + "".join(f"007;NA ;{a};\n" for a in answers)))
+    assert log.correct.tolist() == [1, 1, 1, 1, 0, 0, 0, pd.NA, pd.NA]
+    assert log.drop(columns="correct").drop_duplicates().to_dict("list") == {
+        "user_id": ["007"],
+        "item_id": ["NA"],
+    }
+
+
+@pytest.mark.parametrize("value", ["2", "9", "-1", "0.5", "maybe"])
+def test_other_answer_codes_are_refused(file, value):
+    with pytest.raises(InputError, match=f"t.csv, row 3, column 'Score': '{value}' is neither"):
+        read_log(file(f"user_id,item_id,Score\nu,a,1\nu,b,{value}\n"), {"correct": "score"})
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (",b,1,s", "'user_id': the cell is blank"),
+        ("u,b,1,", "'session_id'"),
+        ("1.23457E+15,b,1,s", "'user_id'.*rounded"),
+    ],
+)
+def test_lost_ids_are_refused(file, row, cause):
+    with pytest.raises(InputError, match=f"row 3, column {cause}"):
+        read_log(file(f"user_id,item_id,correct,session_id\nu,a,1,s\n{row}\n"))
+
+
+def test_grades_may_be_missing(file):
+    log = read_log(file("user_id,item_id,correct,grade\nu,a,1,3\nu,b,1,3.0\nv,a,,NA\nw,a,0,\n"))
+    assert log.grade.cat.categories.tolist() == ["3"] and log.grade.count() == 2
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "jsonl"])
+def test_typed_logs_equal_the_csv(tmp_path, suffix):
+    log = pd.DataFrame(
+        {"user_id": [1, 2, 2], "item_id": "007", "correct": [1, np.nan, 0], "timestamp": TIMES}
+    )
+    log.to_csv(tmp_path / "t.csv")
+    log.to_excel(tmp_path / "t.xlsx")
+    log.to_parquet(tmp_path / "t.parquet")
+    log.to_json(tmp_path / "t.jsonl", orient="records", lines=True, date_format="iso")
+    assert_frame_equal(read_log(tmp_path / f"t.{suffix}"), read_log(tmp_path / "t.csv"))
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "%Y-%m-%d %H:%M:%S",
+        "%Y-%m-%dT%H:%M:%S.000Z",
+        "%Y-%m-%d %H:%M:%S UTC",
+        "%Y/%m/%d %H:%M:%S",
+        "%d/%m/%Y %H:%M:%S",
+        "%d.%m.%y, %H:%M:%S",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d-%b-%Y %H:%M:%S",
+        "%A, %B %d, %Y at %I:%M:%S %p",
+        "%a, %d %b %Y %H:%M:%S +0000",
+        "%a %b %d %H:%M:%S %Y",
+        "%Y%m%d%H%M%S",
+    ],
+)
+def test_date_spellings(file, layout):
+    assert timed(file, TIMES.strftime(layout)) == TIMES.tolist()
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us"])
+def test_unix_times(file, unit):
+    assert timed(file, TIMES.as_unit(unit).astype("int64")) == TIMES.tolist()
+
+
+def test_zones_and_fractions(file):
+    expected = pd.to_datetime(["2024-10-27 00:50:00.25", "2024-10-27 01:10:00.00"]).tolist()
+    assert timed(file, ["2024-10-27T02:50:00.25+02:00", "2024-10-27T02:10:00+01:00"]) == expected
+    assert timed(file, ["27/10/2024 2:50:00,25 +0200", "26/10/2024 21:40 GMT-3:30"]) == expected
+
+
+def test_day_and_month_are_never_guessed(file):
+    dates = ["01/01/2024", "01/02/2024"]
+    with pytest.raises(InputError, match=r"row 3, column 'timestamp': '01/02/2024' could have the day or"):
+        timed(file, dates)
+    assert timed(file, dates, day_first=True)[1] == pd.Timestamp("2024-02-01")
+    assert timed(file, dates, day_first=False)[1] == pd.Timestamp("2024-01-02")
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        "03/14/2024",
+        "2024-02-30",
+        "March 2024",
+        "10:30",
+        "17",
+        "soon",
+        "01/02/2024 10:00 CET",
+        "13/03/2024 25:61",
+        "",
+    ],
+)
+def test_bad_times_name_their_row(file, bad):
+    with pytest.raises(InputError, match="row 3, column 'timestamp'"):
+        timed(file, ["13/03/2024 10:00", bad])
+
+
+def test_times_with_and_without_a_zone_do_not_mix(file):
+    with pytest.raises(InputError, match=r"row 3.*no time zone"):
+        timed(file, ["2024-03-01T10:00Z", "2024-03-01T10:00"])
+
+
+def test_items_with_some_known_values(file):
+    items = read_items(
+        file(
+            "item_id;text;answer;difficulty;p_correct;open_ended;se\n"
+            "007;30 : 0,6;NA;−1,5;85 %;yes;\nNA;NA;;1,234;;;\n"
+        )
+    )
+    expected = {
+        "item_id": ["007", "NA"],
+        "domain": "all",
+        "text": ["30 : 0,6", "NA"],
+        "answer": ["NA", None],
+        "difficulty": [-1.5, 1.234],
+        "p_correct": [0.85, np.nan],
+        "open_ended": pd.array([True, None]),
+    }
+    assert_frame_equal(items, pd.DataFrame(expected))
+    assert_frame_equal(read_items(items), items)
+
+
+def test_a_repeated_item_counts_once_in_each_domain(file):
+    assert read_items(file("item_id,text,domain\na,x,d\na,x,d\na,y,e\n")).text.tolist() == ["x", "y"]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("a;other;0.5;0.5", "'text': item 'a' has another text in row 2"),
+        ("a;x;0.6;0.5", "'difficulty': item 'a' has another"),
+        ("b; ;;", "'text': the cell is blank"),
+        (";y;;", "'item_id': the cell is blank"),
+        ("b;y;hard;", "'difficulty': 'hard' is not a plain number"),
+        ("b;y;1e999;", "'difficulty'"),
+        ("b;y;85%;", "'difficulty'"),
+        ("b;y;1,234;", "'difficulty'.*thousands"),
+        ("b;y;;85", "'p_correct'.*85%"),
+        pytest.param("b;" + "y" * 30_001, "'text'.*30,000 characters", id="long"),
+    ],
+)
+def test_bad_items(file, row, cause):
+    with pytest.raises(InputError, match=f"row 3, column {cause}"):
+        read_items(file(f"item_id;text;difficulty;p_correct\na;x;0.5;0.5\n{row}\n"))
+
+
+def test_known_difficulties_need_no_text(file):
+    assert read_difficulties(file("item_id,difficulty,n\na,-1,9\n")).iloc[0].tolist() == ["a", "all", -1]
+    with pytest.raises(InputError, match="neither"):
+        read_difficulties(file("item_id,n\na,9\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "model,007,NA\n2,1,0\n3,,1\n4,1,\n",
+        "Results, term 1\n\n;007;NA;\n2;1;0;\n3;;1;\n4;1;;\n",
+        "007,NA,User ID\n1,0,2\n,1,3\n1,,4\n",
+        "007,NA\n1,0\n,1\n1,\n",
+    ],
+)
+def test_matrix(file, text):
+    expected = pd.read_csv(
+        io.StringIO("2,007,1\n2,NA,0\n3,NA,1\n4,007,1"), header=None, na_filter=False, dtype=str
+    )
+    assert read_matrix(file(text)).astype(str).to_numpy().tolist() == expected.to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,a,total\nu,1,7\n", "row 2, column 'total'"),
+        ("id,a,b\nu,1,0\nu,0,1\n", "row 3, column 'id'"),
+        ("id,a,a\nu,1,0\n", "columns 2 and 3"),
+        ("id\nu\n", "no item columns"),
+    ],
+)
+def test_bad_matrices(file, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_matrix(file(text))
