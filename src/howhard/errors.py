@@ -15,3 +15,7 @@ class JudgeError(HowhardError):
 
 class Pending(HowhardError):
     """Requests have gone out in sheets or a batch; the same command continues once they are answered."""
+
+
+class DryRun(Pending):
+    """What a run would have asked. Nothing was sent."""

@@ -1,0 +1,90 @@
+"""A study's item bank: its texts, its answers, and a difficulty for each item."""
+
+import pandas as pd
+
+from howhard import datasets
+from howhard.calibration import calibrate, prepare
+from howhard.datasets import Dataset
+from howhard.errors import InputError
+from howhard.files.inputs import read_items, read_log, read_matrix
+from howhard.settings import unknown
+from howhard.stats.rasch import difficulty_for, expected_p_correct
+from howhard.study import Study
+
+KNOWN = ["difficulty", "se", "p_correct"]
+ASSUMED_SIGMA = 1.0  # links logits and proportions where no answers show the spread of ability
+
+
+def load_data(study: Study) -> Dataset:
+    """The study's items and, unless it brings known difficulties, its log with each answer's domain."""
+    data = study.data
+    if data.items is None:
+        loaded = datasets.load(str(data.dataset))
+    else:
+        items, log = read_items(data.items, data.columns), None
+        if source := data.log or data.matrix:
+            log = read_log(source, data.columns) if data.log else read_matrix(source)
+            items, log = _in_the_same_domains(study, items, log)
+        loaded = Dataset(items, log, "")
+    if strays := sorted(set(study.domains) - set(loaded.items.domain)):
+        raise InputError(f"{study.file}: [domains]: {unknown('domain', strays[0], set(loaded.items.domain))}")
+    return loaded
+
+
+def _in_the_same_domains(
+    study: Study, items: pd.DataFrame, log: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Either file may be the one that names the domains."""
+    source, named = (
+        study.data.log or study.data.matrix,
+        "domain" in log and set(log.domain.unique()) != {"all"},
+    )
+    if not named:
+        if items.item_id.duplicated().any():
+            raise InputError(
+                f"{source} needs a domain column, since {study.data.items} uses one id in two domains."
+            )
+        log = log.assign(domain=log.item_id.map(items.set_index("item_id").domain).astype("category"))
+    elif set(items.domain) == {"all"}:
+        items = items.drop(columns="domain").merge(log[["domain", "item_id"]].drop_duplicates().astype(str))
+    answered = log[["domain", "item_id"]].drop_duplicates().astype(object).fillna("")
+    if strays := sorted(
+        set(answered.itertuples(index=False)) - set(zip(items.domain, items.item_id, strict=True))
+    ):
+        (domain, item), more = strays[0], f" and {len(strays) - 1} more" * (len(strays) > 1)
+        where = f" of domain {domain!r}" * bool(domain)
+        raise InputError(
+            f"{source} has answers to item {item!r}{where}{more}, which {study.data.items} lacks."
+        )
+    return items, log
+
+
+def known_difficulties(items: pd.DataFrame, sigma: float = ASSUMED_SIGMA) -> pd.DataFrame:
+    """The items that bring a `difficulty` or a `p_correct`, each with both, and `se` (NaN if not given)."""
+    known = items.reindex(columns=["domain", "item_id", *KNOWN]).astype(dict.fromkeys(KNOWN, float))
+    known = known.dropna(subset=["difficulty", "p_correct"], how="all")
+    # A proportion of 0 or 1 has no finite logit: take it to be rounded to whole percent.
+    implied = difficulty_for(known.p_correct.fillna(0.5).replace({0: 0.005, 1: 0.995}), sigma)
+    known["difficulty"] = known.difficulty.where(known.difficulty.notna(), implied)
+    known["p_correct"] = known.p_correct.where(
+        known.p_correct.notna(), expected_p_correct(known.difficulty, sigma)
+    )
+    return known
+
+
+def join_bank(items: pd.DataFrame, difficulties: pd.DataFrame) -> pd.DataFrame:
+    """The items that have a difficulty, with it."""
+    if difficulties.empty:
+        raise InputError("The study has no log or matrix, and no item has a difficulty or p_correct.")
+    ids = {"domain": str, "item_id": str}
+    return (
+        items.drop(columns=KNOWN, errors="ignore").astype(ids).merge(difficulties.astype(ids), on=list(ids))
+    )
+
+
+def calibrated_bank(study: Study) -> pd.DataFrame:
+    """All of notebook 01 in one call."""
+    data = load_data(study)
+    if data.responses is None:
+        return join_bank(data.items, known_difficulties(data.items))
+    return join_bank(data.items, calibrate(prepare(data.responses, study.filters)).difficulties)

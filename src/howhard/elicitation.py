@@ -1,0 +1,113 @@
+"""Paper 1's factorial design (section 3.3): the questions, a judge's raw replies, and their values."""
+
+from collections.abc import Sequence
+from itertools import combinations, groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic_core import from_json, to_json
+
+from howhard.errors import InputError, Pending
+from howhard.judgements import draw_judgements, judgement, judgement_prompt
+from howhard.judges.asking import Draw
+from howhard.judges.config import Judge
+from howhard.judges.request import Request
+from howhard.judges.spending import estimated_tokens, price, usage_of
+from howhard.plans import hashed
+from howhard.study import Study
+
+QUESTION = ["domain", "format", "shots", "first", "second"]
+SPENT = ["prompt_tokens", "reply_tokens", "seconds", "dollars"]
+SHOTS = ("zero-shot", "few-shot")
+MOST_QUESTIONS = 1_000_000
+
+
+def ordered_pair(a: str, b: str, seed: int) -> tuple[str, str]:
+    """A random order that depends only on the seed and the two ids."""
+    a, b = sorted((a, b))
+    return (a, b) if hashed(seed, a, b) % 2 else (b, a)
+
+
+def design(sample: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """A row per question: every judged item alone (`second` is empty) and every pair, with and without examples."""
+    judged = sample[sample.role == "judged"].groupby("domain").item_id
+    if (count := int((judged.size() * (judged.size() + 1)).sum())) > MOST_QUESTIONS:
+        raise InputError(
+            f"All pairs of this sample take {count:,} calls, and the limit is {MOST_QUESTIONS:,}. "
+            "Lower per_stratum, or use `howhard rate`, which needs a few calls per item."
+        )
+    rows = []
+    for domain, ids in judged:
+        pairs = [ordered_pair(a, b, seed) for a, b in combinations(ids, 2)]
+        rows += [(domain, "absolute", shots, item, "") for shots in SHOTS for item in ids]
+        rows += [(domain, "pairwise", shots, *pair) for shots in SHOTS for pair in pairs]
+    return pd.DataFrame(rows, columns=QUESTION)
+
+
+def requests_for(questions: pd.DataFrame, sample: pd.DataFrame, study: Study) -> list[Request]:
+    """The request for each row of `questions`."""
+    requests = []
+    rows = zip(*(questions[column].tolist() for column in QUESTION), strict=True)
+    for (domain, format, shots), group in groupby(rows, key=lambda row: row[:3]):
+        items = sample[sample.domain == domain]
+        examples = items[items.role == "example"][["text", "percent"]].to_dict("records")
+        context = study.context_of(domain).fields(domain)
+        request = judgement_prompt(format, context, examples if shots == "few-shot" else (), study.prompts)
+        text = dict(zip(items.item_id, items.text, strict=True))
+        requests += [
+            request(first=text[a], second=text[b]) if b else request(item=text[a]) for *_, a, b in group
+        ]
+    return requests
+
+
+def _call(judge: Judge, draw: Draw) -> dict[str, Any]:
+    reply, usage = draw.reply or {}, usage_of(draw.reply or {})
+    tokens = usage or (estimated_tokens(draw.request), np.nan)
+    return {
+        "draw": draw.request.draw,
+        "prefill": draw.request.prefill,
+        "reply": to_json(draw.reply, inf_nan_mode="constants"),
+        "prompt_tokens": tokens[0],
+        "reply_tokens": tokens[1],
+        "seconds": reply.get("seconds", np.nan),
+        "dollars": price(judge, *usage) if usage and judge.input_price is not None else np.nan,
+    }
+
+
+def elicit(judge: Judge, questions: pd.DataFrame, requests: list[Request]) -> pd.DataFrame:
+    """A row per call: its question, the raw reply as JSON (`null` if the call failed), and what it took."""
+    draws = draw_judgements(judge, requests, questions.format.tolist())
+    calls = pd.DataFrame([_call(judge, draw) for own in draws for draw in own])
+    number = np.repeat(np.arange(len(draws)), [len(own) for own in draws])
+    asked = questions.iloc[number].reset_index(drop=True).assign(question=number)
+    return asked.join(calls).assign(
+        judge=judge.name, note=judge.note or judge.model, sampled=not judge.has_logprobs
+    )
+
+
+def elicit_all(judges: Sequence[Judge], questions: pd.DataFrame, requests: list[Request]) -> pd.DataFrame:
+    """Every judge's replies. One whose sheets or batch are still out does not hold up the others."""
+    replies, waits = [], []
+    for judge in judges:
+        try:
+            replies.append(elicit(judge, questions, requests))
+        except Pending as wait:
+            waits.append(wait)
+    if waits:
+        raise type(waits[0])("\n".join(map(str, waits)))
+    return pd.concat(replies, ignore_index=True)
+
+
+def decode_replies(replies: pd.DataFrame) -> pd.DataFrame:
+    """A row per judge and question: hard, soft, how the soft value came about or why a value is missing."""
+    columns = ("judge", "question", "format", "sampled", "reply", "prefill")
+    rows = zip(*(replies[name].tolist() for name in columns), strict=True)
+    values = [
+        vars(judgement([(from_json(reply), prefill) for *_, reply, prefill in calls], format, sampled))
+        for (_, _, format, sampled), calls in groupby(rows, key=lambda row: row[:4])
+    ]
+    by_question = replies.groupby(["judge", "question"], sort=False)
+    spent = by_question[SPENT].sum(min_count=1).assign(calls=by_question.size()).reset_index(drop=True)
+    asked = by_question.head(1)[["judge", "note", "sampled", *QUESTION]].reset_index(drop=True)
+    return asked.join(pd.DataFrame(values).drop(columns=["p_one", "fraction"])).join(spent)

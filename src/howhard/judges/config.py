@@ -1,0 +1,176 @@
+"""What a judge is, and how names and options become judges."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from howhard.errors import InputError
+from howhard.judges.request import Reply, Request
+from howhard.judges.spending import Meter
+from howhard.paths import BUNDLED
+from howhard.settings import Settings, read_toml, unknown, validated
+
+HOW_TO_NAME = (
+    "Name a judge: --judge NAME for an entry of judges.toml (`howhard judges` lists them), "
+    "or --model M --base-url URL [--api-key-env VAR] for any OpenAI-protocol endpoint."
+)
+
+
+class Judge(Settings):
+    """One entry of a `judges.toml`; docs/judges.md describes each setting."""
+
+    name: str = Field(pattern=r"^\w[\w.+-]*$")
+    model: str
+    via: Literal["endpoint", "batch", "jsonl", "sheets", "local", "recorded", "script"] = "endpoint"
+    identity: str = ""
+    note: str = ""
+    recordings: Path | None = None
+
+    base_url: str = ""
+    api_key_env: str = Field("", pattern=r"^[A-Z0-9_]*$")
+    top_k: int = Field(5, ge=0)
+    token_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    thinking_tokens: int = Field(0, ge=0)
+    extra_body: dict[str, Any] = Field(default_factory=dict)
+    prefill: Literal["none", "assistant", "vllm", "deepseek", "dashscope"] = "none"
+    open_brackets: bool = False
+    absolute_draws: int = Field(1, ge=1)
+    pairwise_draws: int = Field(1, ge=1)
+
+    concurrency: int = Field(96, ge=1, le=1000)
+    timeout: float = Field(120, gt=0)
+    attempts: int = Field(6, ge=1)
+    backoff: float = Field(1, ge=0)
+    passing_codes: tuple[str, ...] = ()
+
+    input_price: float | None = Field(None, ge=0)  # dollars per million tokens
+    output_price: float | None = Field(None, ge=0)
+    max_cost: float = Field(25, ge=0)
+    max_calls: int = Field(100_000, ge=0)
+    dry_run: bool = False
+
+    outbox: Path = Path("requests")
+    sheet_format: Literal["xlsx", "csv"] = "xlsx"
+    sheet_rows: int = Field(200, ge=1)
+    sheet_characters: int = Field(200_000, ge=1)
+
+    script: Callable[[Request], Reply | str] | None = None
+    _meter: Meter = PrivateAttr(default_factory=Meter)
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        url = urlsplit(self.base_url)
+        if self.via in ("endpoint", "batch", "jsonl") and not (
+            url.scheme in ("http", "https") and url.hostname
+        ):
+            raise ValueError("base_url (--base-url) must be given, starting with http:// or https://")
+        if "@" in url.netloc or url.query:
+            raise ValueError(
+                "base_url must hold no password or query: name the key's variable in api_key_env"
+            )
+        if self.open_brackets and self.prefill == "none":
+            raise ValueError("open_brackets needs a prefill style")
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("give both input_price and output_price")
+        if "max_cost" in self.model_fields_set and self.input_price is None:
+            raise ValueError("max_cost needs input_price and output_price; without prices use max_calls")
+        if fixed := {"model", "messages", "temperature", "n", "stream"} & set(self.extra_body):
+            raise ValueError(f"extra_body must not set {', '.join(sorted(fixed))}")
+        if (self.via == "script") != (self.script is not None):
+            raise ValueError('via = "script" and a Python function as script go together')
+        return self
+
+    @property
+    def id(self) -> str:
+        """Who answered, as the store knows it. Whatever can change the answers is part of it."""
+        if self.identity:
+            return self.identity
+        if self.via in ("sheets", "local", "script"):
+            return f"{self.model} via {self.via}"
+        tuning = self.extra_body | ({"thinking_tokens": self.thinking_tokens} if self.thinking_tokens else {})
+        return f"{self.model} at {self.base_url.rstrip('/')} {json.dumps(tuning, sort_keys=True)}"
+
+    @property
+    def has_logprobs(self) -> bool:
+        return self.top_k > 0 and self.via != "sheets"
+
+    @property
+    def meter(self) -> Meter:
+        return self._meter
+
+
+def scripted(name: str, script: Callable[[Request], Reply | str], **settings: Any) -> Judge:
+    """A judge that is a Python function, for tests and simulations. It is never evidence about a model."""
+    defaults = {"name": name, "model": name, "note": "scripted judge, not a model", "top_k": 0}
+    return validated(Judge, defaults | settings | {"via": "script", "script": script}, f"judge {name!r}")
+
+
+def _overridden(entry: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """An entry with changes, less what belonged to the host or the model that they replace."""
+    stale: set[str] = set()
+    if changes.get("base_url", entry.get("base_url")) != entry.get("base_url"):
+        old, new = urlsplit(entry.get("base_url", "")), urlsplit(str(changes["base_url"]))
+        # An Azure key is for the user's own resource, which no shipped entry can name.
+        if old[:2] != new[:2] and (old.netloc or not (new.hostname or "").endswith(".azure.com")):
+            stale |= {"api_key_env"}
+        stale |= {"identity", "note", "recordings"}
+    if changes.get("model", entry.get("model")) != entry.get("model"):
+        stale |= {"identity", "note", "recordings", "input_price", "output_price"}
+    return {key: value for key, value in entry.items() if key not in stale} | changes
+
+
+def read_entries(files: Sequence[Path] = ()) -> dict[str, dict[str, Any]]:
+    """The shipped entries, then those of ./judges.toml and of `files`. A later entry replaces its namesake."""
+    entries: dict[str, dict[str, Any]] = {}
+    here = [Path("judges.toml")] if Path("judges.toml").is_file() else []
+    for path in [BUNDLED / "data" / "judges.toml", *here, *files]:
+        for name, entry in read_toml(path).items():
+            if not isinstance(entry, dict):
+                raise InputError(f"{path}: {name} stands outside a [judge] table")
+            if "recordings" in entry:
+                entry["recordings"] = path.parent / str(entry["recordings"])
+            if (like := entry.pop("like", None)) and like not in entries:
+                raise InputError(f"{path}: [{name}] like: {unknown('earlier judge', str(like), entries)}")
+            entries[name] = _overridden(entries[like], entry) if like else entry
+            entries[name] |= {"source": path}
+    return entries
+
+
+def choose_judges(
+    names: str | Sequence[str] | None, settings: dict[str, Any] | None = None, files: Sequence[Path] = ()
+) -> list[Judge]:
+    """The named judges (a list, or names joined by commas), each changed by `settings`.
+
+    With no name, `model` and `base_url` in `settings` describe the judge. `file` there is one more judges.toml.
+    """
+    settings = dict(settings or {})
+    entries = read_entries([*files, Path(settings.pop("file"))] if "file" in settings else files)
+    names = [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names or [])
+    if not names:
+        if "model" not in settings:
+            raise InputError(HOW_TO_NAME)
+        # A provider that is already described keeps its quirks and its key's variable.
+        url = str(settings.get("base_url", "")).rstrip("/")
+        known = next((entry for entry in entries.values() if url and entry.get("base_url") == url), {})
+        names = ["".join(c if c.isalnum() or c in ".+" else "-" for c in settings["model"]).strip("-.+")]
+        entries[names[0]] = known | {"source": "--model"}
+    judges = []
+    for name in dict.fromkeys(names):
+        if name not in entries:
+            raise InputError(f"{unknown('judge', name, entries)} {HOW_TO_NAME}")
+        entry = _overridden(entries[name], settings) | {"name": name}
+        source = entry.pop("source")
+        if "model" not in entry:
+            raise InputError(
+                f"Judge {name!r} needs a model: add --model M, or set model in your judges.toml."
+            )
+        if entry.get("via") == "sheets" and entries[name].get("via") != "sheets":
+            raise InputError(
+                f'Answers from sheets are not {name}\'s own: give them an entry with via = "sheets".'
+            )
+        judges.append(validated(Judge, entry, f"{source}: judge {name!r}"))
+    return judges

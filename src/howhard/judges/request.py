@@ -1,0 +1,91 @@
+"""A provider-neutral chat request, its hash, and the parts of a reply that every reader needs."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+Reply = dict[str, Any]  # an OpenAI chat completion
+UNMEASURED = -9999.0  # what providers report for a token whose probability they did not keep
+
+
+def any_text(text: str) -> str | None:
+    """The parser of a request that takes any answer but an empty one."""
+    return text.strip() or None
+
+
+@dataclass(frozen=True)
+class Request:
+    """One dialogue. Only the first five fields, with the judge's identity, enter its key."""
+
+    system: str
+    user: str
+    prefill: str = ""  # the start of the reply, for the model to continue
+    temperature: float = 1.0
+    draw: int = 0  # the same question asked again, on purpose, is the next draw
+
+    parse: Callable[[str], Any] = any_text  # the answer in a reply's text, or None
+    max_tokens: int = 16
+    logprobs: bool = False  # wanted, if the judge has them
+    bracketed: str = ""  # if the answer is [[x]], a regular expression for x
+
+    template: str = ""
+    instructions: str = ""  # the prompt with its fields left open: a sheet shows it once
+    fields: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        turns = (("system", self.system), ("user", self.user), ("assistant", self.prefill))
+        return [{"role": role, "content": content} for role, content in turns if content]
+
+    def key(self, identity: str) -> str:
+        """The name of this request's reply in the store. Changing this orphans every stored reply."""
+        neutral = [identity, self.messages, float(self.temperature), self.draw]
+        return hashlib.sha256(json.dumps(neutral, separators=(",", ":")).encode()).hexdigest()
+
+
+def make_reply(
+    text: str | None, model: str, finish_reason: str = "stop", tokens: list[dict[str, Any]] | None = None
+) -> Reply:
+    """A chat completion for an answer that did not come from an endpoint."""
+    choice = {
+        "message": {"role": "assistant", "content": text},
+        "finish_reason": finish_reason,
+        "logprobs": {"content": tokens} if tokens else None,
+    }
+    return {"model": model, "choices": [choice]}
+
+
+def choice_of(reply: Reply) -> dict[str, Any]:
+    return (reply.get("choices") or [{}])[0]
+
+
+def continued(prefill: str, text: str) -> str:
+    """The whole answer: some servers repeat the prefill, others send only what follows it."""
+    return text if text.lstrip().startswith(prefill) else prefill + text
+
+
+def text_of(reply: Reply, prefill: str = "") -> str:
+    text = (choice_of(reply).get("message") or {}).get("content")
+    return continued(prefill, text) if isinstance(text, str) and text else ""
+
+
+def tokens_of(reply: Reply) -> list[dict[str, Any]]:
+    return (choice_of(reply).get("logprobs") or {}).get("content") or []
+
+
+def is_refusal(reply: Reply) -> bool:
+    choice = choice_of(reply)
+    return choice.get("finish_reason") == "content_filter" or bool(
+        (choice.get("message") or {}).get("refusal")
+    )
+
+
+def has_probabilities(reply: Reply) -> bool:
+    """False without log-probabilities, and for servers whose top lists are empty or all 0 and -9999."""
+    lists = [token.get("top_logprobs") or [] for token in tokens_of(reply)]
+    if any(UNMEASURED < entry["logprob"] < 0 for top in lists for entry in top):
+        return True
+    # A model that is sure, behind a server that prunes light candidates, leaves one entry at 0.
+    return bool(lists) and all(len(top) == 1 and top[0]["logprob"] == 0 for top in lists)

@@ -1,0 +1,83 @@
+"""What calls will cost, and the hard cap on what they may."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from howhard.errors import JudgeError
+from howhard.judges.request import Reply, Request
+
+if TYPE_CHECKING:
+    from howhard.judges.config import Judge
+
+CHARACTERS_PER_TOKEN = 3.0  # prose has about four and sums fewer, so estimates err on the high side
+TOKENS_AROUND_MESSAGES = 16
+
+
+@dataclass
+class Meter:
+    """What one judge has spent in this run, calls still in flight included."""
+
+    calls: int = 0
+    dollars: float = 0.0
+    probed: bool = False
+
+
+def price(judge: Judge, prompt_tokens: float, reply_tokens: float) -> float:
+    return (prompt_tokens * (judge.input_price or 0) + reply_tokens * (judge.output_price or 0)) / 1e6
+
+
+def estimated_tokens(request: Request) -> int:
+    """The size of a prompt, without any one provider's tokeniser."""
+    characters = len(request.system) + len(request.user) + len(request.prefill)
+    return round(characters / CHARACTERS_PER_TOKEN) + TOKENS_AROUND_MESSAGES
+
+
+def worst_cost(judge: Judge, request: Request) -> float:
+    """No tokeniser makes more tokens than the text has bytes."""
+    size = sum(len(message["content"].encode()) for message in request.messages) + TOKENS_AROUND_MESSAGES
+    return price(judge, size, request.max_tokens + judge.thinking_tokens)
+
+
+def usage_of(reply: Reply) -> tuple[int, int] | None:
+    """The prompt and reply tokens that the judge reported, if it did."""
+    usage = reply.get("usage") or {}
+    return (
+        (usage["prompt_tokens"], usage.get("completion_tokens") or 0) if usage.get("prompt_tokens") else None
+    )
+
+
+def estimate(judge: Judge, requests: Sequence[Request]) -> tuple[int, int, float]:
+    """Prompt tokens, most reply tokens and dollars."""
+    prompts = sum(map(estimated_tokens, requests))
+    replies = sum(request.max_tokens + judge.thinking_tokens for request in requests)
+    return prompts, replies, price(judge, prompts, replies)
+
+
+def quote(judge: Judge, requests: Sequence[Request]) -> str:
+    prompts, replies, dollars = estimate(judge, requests)
+    cost = (
+        "no prices set"
+        if judge.input_price is None
+        else f"about ${dollars:,.2f} (cap ${judge.max_cost:,.2f})"
+    )
+    return (
+        f"{judge.name}: {len(requests):,} calls (cap {judge.max_calls:,}), "
+        f"about {prompts:,} prompt tokens and at most {replies:,} reply tokens, {cost}."
+    )
+
+
+def check_cap(judge: Judge, calls: int, dollars: float) -> None:
+    """Refuse calls that would take the run past either cap."""
+    if judge.meter.calls + calls > judge.max_calls:
+        passed = f"max_calls = {judge.max_calls:,}"
+    elif judge.meter.dollars + dollars > judge.max_cost:
+        passed = f"max_cost = ${judge.max_cost:,.2f}"
+    else:
+        return
+    raise JudgeError(
+        f"{judge.name}: stopped after {judge.meter.calls:,} calls, because {calls:,} more would pass the cap "
+        f"{passed}. Every reply so far is stored; raise the cap (--max-calls, --max-cost) to go on."
+    )
