@@ -16,6 +16,8 @@ from howhard.files.folders import staged
 from howhard.files.writer import write_text
 from howhard.paths import BUNDLED
 from howhard.report import notebooks_page
+from howhard.runs import default_folder
+from howhard.study import load_study
 
 NOTEBOOKS = BUNDLED / "notebooks"
 
@@ -25,10 +27,6 @@ class OwnKernel(AsyncKernelManager):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options | {"kernel_spec_manager": KernelSpecManager(kernel_dirs=[])})
-
-
-def notebooks(*numbers: int) -> list[Path]:
-    return [next(NOTEBOOKS.glob(f"{number:02}_*.ipynb")) for number in numbers]
 
 
 def execute(notebook: Path, folder: Path, parameters: dict[str, Any]) -> Path:
@@ -55,18 +53,38 @@ def execute(notebook: Path, folder: Path, parameters: dict[str, Any]) -> Path:
     return executed
 
 
-def run_notebooks(paths: Sequence[Path], out: Path, title: str, lead: int = 0, **parameters: Any) -> None:
-    """Run the notebooks in order into `out`, and gather them in its report.html, the `lead`-th first."""
-    # Sheets and batch files must outlast a run that stops to wait for them.
-    settings = {"outbox": str(out / "requests")} | parameters.pop("judge_settings", {})
+def run_study(
+    study: str, numbers: Sequence[int] | None, out: Path | None, title: str, lead: int = 0, **parameters: Any
+) -> Path:
+    """Run the numbered notebooks (None: all) into `out`. Returns its report, in which notebook `lead` is first."""
+    loaded, given = load_study(study), parameters.pop("judge_settings", {})
+    loaded.choose_judges(parameters.get("judge"), given)  # a wrong name should not wait for a calibration
+    out = out or default_folder(loaded.name)
+    paths = [
+        p
+        for p in sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
+        if numbers is None or int(p.name[:2]) in numbers
+    ]
     with staged(out) as folder:
-        parameters |= {"out": str(folder), "judge_settings": settings}
-        executed = [execute(path, folder, parameters) for path in paths]
-        write_text(notebooks_page(title, [executed.pop(lead), *executed]), folder / "report.html")
-
-
-def publish(out: Path, folder: Path | None) -> None:
-    """Copy a run's tables and figures to the study's own folder, unless that lies in an installed package."""
-    if folder and not folder.resolve().is_relative_to(Path(__file__).resolve().parent):
-        for kind in ("tables", "figures"):
-            shutil.copytree(out / kind, folder, dirs_exist_ok=True)
+        # Sheets and batch files must outlast a run that stops to wait for them.
+        settings = {"outbox": str(out / "requests")} | given
+        executed = [
+            execute(
+                path, folder, parameters | {"study": study, "out": str(folder), "judge_settings": settings}
+            )
+            for path in paths
+        ]
+        if given.get("dry_run"):
+            raise errors.DryRun("Every reply is already stored: 0 calls.")
+        executed.sort(key=lambda path: int(path.name[:2]) != lead)
+        write_text(notebooks_page(title, executed), folder / "report.html")
+        # What a study publishes is its own judges' results, and never lands in an installed package.
+        own = not (given or parameters.get("judge"))
+        if (
+            own
+            and loaded.publish
+            and not loaded.publish.resolve().is_relative_to(Path(__file__).resolve().parent)
+        ):
+            for kind in ("tables", "figures"):
+                shutil.copytree(folder / kind, loaded.publish, dirs_exist_ok=True)
+    return out / "report.html"

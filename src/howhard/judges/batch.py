@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from howhard.errors import InputError, JudgeError, Pending
@@ -79,10 +78,6 @@ def store_results(store: Store, text: str, source: object) -> Results:
             "\n".join([f"{source}: {results} {len(problems):,} lines not taken:", *problems[:10]])
         )
     return results
-
-
-def import_results(store: Store, path: Path) -> str:
-    return f"{path}: {store_results(store, path.read_text(encoding='utf-8-sig'), path)}"
 
 
 def export_batches(judge: Judge, store: Store, requests: dict[str, Request]) -> Pending:

@@ -63,7 +63,7 @@ class Tree:
             input_ids=tensor([self.tokens[done:]]),
             position_ids=tensor([[len(path) - 1 for path in self.paths[done:]]]),
             attention_mask=tensor(sees)[None, None],
-            past_key_values=self.cache,
+            cache=self.cache,
             logits_to_keep=tensor([leaf - done for leaf in leaves]),
         ).logits[0]
 

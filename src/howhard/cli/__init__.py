@@ -1,0 +1,39 @@
+"""The command line. It only passes parameters on, and imports late, so that `--help` answers at once."""
+
+import sys
+
+import typer
+
+from howhard.cli import judges, studies
+from howhard.errors import DryRun, HowhardError, Pending
+
+app = typer.Typer(
+    help="How hard is a new test item, and why?",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they would print local variables, a key among them
+)
+app.command()(studies.run)
+app.command()(studies.calibrate)
+app.command()(studies.paper)
+app.command()(studies.init)
+app.command("judges")(judges.list_judges)
+app.command("import")(judges.import_answers)
+app.command()(judges.record)
+
+WAITING = 3  # exit status of a run whose sheets or batch are still out
+
+
+def main() -> None:
+    try:
+        app()
+    except DryRun as quote:
+        print(f"{quote}\nThis was a dry run: nothing was sent.")
+    except Pending as wait:
+        print(wait)
+        sys.exit(WAITING)
+    except HowhardError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
