@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from howhard.calibration import Filters
 from howhard.errors import InputError
+from howhard.explain.settings import Explain
 from howhard.judges.config import Judge, choose_judges
 from howhard.paths import BUNDLED
 from howhard.settings import Settings, read_toml, unknown, validated
@@ -25,6 +26,7 @@ class Data(Settings):
     matrix: StudyPath | None = None
     truth: StudyPath | None = None  # the planted difficulties of a simulation
     columns: dict[str, str] = Field(default_factory=dict)
+    day_first: bool | None = None  # how to read 01/02/2027, where the log itself does not show it
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -76,6 +78,7 @@ class Study(Settings):
     filters: Filters = Filters()
     sample: Sample = Sample()
     context: Context = Context()
+    explain: Explain = Explain()
     domains: dict[str, Context] = Field(default_factory=dict)
 
     @model_validator(mode="after")

@@ -1,0 +1,94 @@
+"""The items to explain: on one scale of difficulty, and dealt into three disjoint sets."""
+
+import numpy as np
+import pandas as pd
+
+from howhard.bank import calibrate_study, load_data
+from howhard.datasets import Dataset
+from howhard.errors import InputError
+from howhard.plans import digest, hashed, planned
+from howhard.settings import unknown
+from howhard.stats.ties import tie
+from howhard.study import Study
+
+SPLITS = ("generation", "verification", "test")
+BUCKETS = 10
+FEWEST = 10  # items in each set
+DRIFT = 0.05  # standard deviations by which a difficulty may differ from the planned one
+
+
+def item_texts(items: pd.DataFrame) -> pd.Series:
+    """Each item as the judge sees it, by id: its text, and its reference answer if it has one."""
+    answers = items["answer"].fillna("") if "answer" in items else [""] * len(items)
+    texts = [
+        f"{text}\n\nReference answer: {answer}" if answer else text
+        for text, answer in zip(items.text, answers, strict=True)
+    ]
+    return pd.Series(texts, index=pd.Index(items.item_id, name="item_id"), dtype=str)
+
+
+def audience(study: Study) -> str:
+    """Whom the items are hard for."""
+    domains = study.explain.domains
+    return study.context_of(domains[0] if len(domains) == 1 else "all").audience
+
+
+def scaled_bank(study: Study) -> pd.DataFrame:
+    """The study's items with a difficulty. One fit spans all its domains, so that they share a scale."""
+    data = load_data(study)
+    domains = list(study.explain.domains or data.items.domain.unique())
+    if strays := sorted(set(domains) - set(data.items.domain)):
+        raise InputError(f"{study.file}: [explain]: {unknown('domain', strays[0], set(data.items.domain))}")
+    items = data.items[data.items.domain.isin(domains)]
+    if twice := items.item_id[items.item_id.duplicated()].tolist():
+        raise InputError(
+            f"{study.file}: item {twice[0]!r} is in two domains. Give it two ids, or choose one domain "
+            "with `domains` under [explain]."
+        )
+    log = data.responses
+    if log is not None:
+        log = log[log.domain.isin(domains)].assign(domain="all")
+    bank = calibrate_study(study, Dataset(items.assign(domain="all"), log, data.credit)).bank
+    return bank.assign(domain=bank.item_id.map(items.set_index("item_id").domain))
+
+
+def split_items(bank: pd.DataFrame, verification: float, test: float, seed: int) -> pd.DataFrame:
+    """item_id, split, bucket (0 is the easiest tenth) and the difficulty as `shown` in prompts.
+
+    Every bucket is dealt out in the same shares. Items with the same text stay together, or a test item
+    would be seen in training under another id.
+    """
+    items = bank.assign(shown=tie(bank.difficulty).round(4)).sort_values("item_id", ignore_index=True)
+    if items.shown.nunique() < 2:
+        raise InputError("All items have the same difficulty, so there is nothing to explain.")
+    items["lot"] = [hashed(seed, "split", item) for item in items.item_id]
+    ranked = items.sort_values(["shown", "lot"]).index
+    items.loc[ranked, "bucket"] = np.arange(len(items)) * BUCKETS // len(items)
+    dealt = items.drop_duplicates("text").sort_values(["bucket", "lot"])
+    shares, counts, names = np.array([1 - verification - test, verification, test]), np.zeros(3), []
+    for turn in range(1, len(dealt) + 1):
+        behind = int(np.argmax((shares * turn - counts).round(9)))
+        counts[behind] += 1
+        names.append(SPLITS[behind])
+    if counts.min() < FEWEST:
+        raise InputError(
+            f"{len(dealt)} different items with a difficulty are too few: each of the three sets needs {FEWEST}, "
+            f"which takes {int(np.ceil(FEWEST / shares.min()))} items. A few hundred give usable intervals."
+        )
+    items["split"] = items.text.map(dict(zip(dealt.text, names, strict=True)))
+    return items[["item_id", "split", "bucket", "shown"]].astype({"bucket": int})
+
+
+def planned_items(study: Study, replan: bool = False) -> pd.DataFrame:
+    """The bank with its planned `split`, `bucket` and `shown`, sorted by id."""
+    bank, path = scaled_bank(study), study.plan("explain/splits")
+    shares = study.explain.model_dump(include={"verification", "test"})
+    settings = {"seed": study.seed, "items": digest(bank.item_id)} | shares
+    plan = planned(path, settings, lambda: split_items(bank, **shares, seed=study.seed), replan)
+    items = bank.merge(plan, on="item_id").sort_values("item_id", ignore_index=True)
+    if (moved := (items.difficulty - items.shown).abs() > DRIFT * items.shown.std()).any():
+        raise InputError(
+            f"{path} was planned when {moved.sum()} items had other difficulties. Pass --replan "
+            "(in a notebook: replan = True) to plan again."
+        )
+    return items
