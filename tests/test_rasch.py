@@ -184,10 +184,11 @@ def test_equal_totals_in_a_full_matrix_are_tied():
         lambda log: log.assign(session_id=log.groupby("user_id").session_id.rank(method="dense")),
         lambda log: log.assign(weight=50 / log.groupby("user_id").session_id.transform("nunique")),
         lambda log: pd.concat([log, log.assign(correct=1 - log.correct)]),
+        lambda log: pd.concat([log.assign(correct=0, timestamp=10), log.assign(timestamp=9)]),
+        lambda log: pd.concat([log.assign(correct=0, timestamp="2020-02"), log.assign(timestamp="2020-01")]),
         lambda log: pd.concat([log, log.assign(correct=np.nan, session_id=-1)]),
         lambda log: pd.concat([log.assign(correct=""), log]).astype(str),
     ],
-    ids="order text category unused bool session-per-user weight repeats nan blank".split(),
 )
 def test_the_same_answers_give_the_same_fit(log, change):
     assert_same_fit(fit_rasch(change(log)), fit_rasch(log))

@@ -34,7 +34,8 @@ def verdict(job: Job, rows: pd.DataFrame) -> str:
     outcome = "met" if best.ratio >= job.target else "undecided" if bound else "MISSED"
     if rows.status.isin(["not installed", "failed"]).any():
         outcome += ", among the peers that ran"
-    return f"{'over ' * bound}{best.ratio:.3g} times the speed of {best.contender}; target {job.target:g}: {outcome}"
+    ratio = f"{'over ' * bound}{best.ratio:.3g}"
+    return f"{ratio} times the speed of {best.contender}; target {job.target:g}: {outcome}"
 
 
 def save(job: Job, rows: pd.DataFrame) -> None:

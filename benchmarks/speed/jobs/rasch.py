@@ -120,7 +120,8 @@ def py_irt(design, small):
         observations=log.correct.tolist(),
         training_example=[True] * len(log),
     )
-    config = IrtConfig(model_type="1pl", epochs=200, seed=0)  # a tenth of its default
+    # On the small input this is both quicker and more accurate than its default priors and 2,000 epochs.
+    config = IrtConfig(model_type="1pl", priors="hierarchical", epochs=200, seed=0)
     trainer = IrtModelTrainer(data_path=None, config=config, dataset=dataset, verbose=False)
 
     def fit():

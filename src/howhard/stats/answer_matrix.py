@@ -20,7 +20,7 @@ class AnswerMatrix:
 
 
 def answer_matrix(responses: pd.DataFrame) -> AnswerMatrix:
-    """Keep each respondent's first answer to each item, in row order; blank answers are missing."""
+    """Keep each respondent's first answer to each item; blank answers are missing."""
     require_columns(responses, ["user_id", "item_id", "correct"], "the response log")
     if "domain" in responses and len(domains := responses["domain"].unique()) > 1:
         raise InputError(f"The log holds several domains ({listing(domains)}); fit each on its own.")
@@ -38,7 +38,8 @@ def answer_matrix(responses: pd.DataFrame) -> AnswerMatrix:
     cells = respondent.astype(np.int32), item.astype(np.int32)
     signs = sparse.csr_array((sign, cells))
     if signs.nnz < len(sign):  # repeated attempts were summed
-        first = ~pd.Index(respondent * len(item_ids) + item).duplicated()
+        order = _time_order(responses)
+        first = order[~pd.Index((respondent * len(item_ids) + item)[order]).duplicated()]
         signs = sparse.csr_array((sign[first], (cells[0][first], cells[1][first])))
     given = "weight" in responses
     weight = _given_weights(responses, respondent) if given else 1 / np.bincount(user)[user]
@@ -64,6 +65,16 @@ def _respondents(responses: pd.DataFrame) -> tuple[Codes, Codes]:
     session, session_ids = code_ids(responses["session_id"])
     respondent, keys = pd.factorize(user * len(session_ids) + session, sort=True)
     return respondent, keys // len(session_ids)
+
+
+def _time_order(responses: pd.DataFrame) -> Codes:
+    """Rows by timestamp (a number, a time or ISO 8601 text), and otherwise as they stand."""
+    if "timestamp" not in responses:
+        return np.arange(len(responses))
+    time = responses["timestamp"].reset_index(drop=True)
+    if not pd.api.types.is_numeric_dtype(time):
+        time = pd.to_datetime(time, format="ISO8601", utc=True, errors="coerce")
+    return time.sort_values(kind="stable").index.to_numpy()
 
 
 def _given_weights(responses: pd.DataFrame, respondent: Codes) -> Floats:

@@ -41,7 +41,8 @@ def fit_rasch(responses: pd.DataFrame, prior: pd.DataFrame | None = None) -> Ras
     """Calibrate one domain's log: user_id, item_id, correct, and optionally session_id and weight.
 
     Each session is a respondent, weighted by `weight` or else by one over its user's number of
-    sessions. Only a respondent's first answer to an item counts (in row order), and a blank is missing.
+    sessions. Only a respondent's first answer to an item counts (by `timestamp`, or else by row), and a
+    blank is missing.
 
     An item that everyone or no one solved has no finite estimate. It is left out of the fit, then
     placed where its respondents would be expected to give 0.3 wrong, or right, answers.

@@ -80,9 +80,10 @@ def _item_plus_origin(
 
 
 def _gram(matrix: sparse.csr_array) -> Floats:
-    """matrix.T @ matrix, a slice of rows at a time."""
+    """matrix.T @ matrix, a slice of rows at a time; single precision is ample for an error."""
+    matrix = with_values(matrix, matrix.data.astype(np.float32))
     total = np.zeros((matrix.shape[1],) * 2)
-    step = 2**23 // matrix.shape[1]
+    step = 2**24 // matrix.shape[1]
     for start in range(0, matrix.shape[0], step):
         rows = compact(matrix[start : start + step], density=0.05)
         product = rows.T @ rows

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import roots_hermitenorm
 
@@ -107,7 +108,7 @@ class Likelihood:
         return Evaluation(loss, np.append(self.solved - expected, d_sigma), information, ability)
 
 
-def with_values(pattern: sparse.csr_array, values: Floats) -> sparse.csr_array:
+def with_values(pattern: sparse.csr_array, values: NDArray[np.floating]) -> sparse.csr_array:
     """The same cells, holding other values."""
     return sparse.csr_array((values, pattern.indices, pattern.indptr), shape=pattern.shape)
 
