@@ -97,7 +97,7 @@ def theta_irt(design, small):
     import theta
 
     wide, _ = design.matrix(small, np.nan, np.float32)
-    theta.fit(wide, "1PL", max_iter=2)  # compiles
+    theta.fit(wide, "1PL", tol=1e9)  # compiles; with another max_iter it would compile again
 
     def fit():
         model = theta.fit(wide, "1PL")
