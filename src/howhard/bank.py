@@ -1,12 +1,15 @@
 """A study's item bank: its texts, its answers, and a difficulty for each item."""
 
+from dataclasses import dataclass
+
 import pandas as pd
 
 from howhard import datasets
-from howhard.calibration import calibrate, prepare
+from howhard.calibration import calibrate, prepare, summarise
 from howhard.datasets import Dataset
 from howhard.errors import InputError
 from howhard.files.inputs import read_items, read_log, read_matrix
+from howhard.log_calibration import fit_notes
 from howhard.settings import unknown
 from howhard.stats.rasch import difficulty_for, expected_p_correct
 from howhard.study import Study
@@ -23,7 +26,7 @@ def load_data(study: Study) -> Dataset:
     else:
         items, log = read_items(data.items, data.columns), None
         if source := data.log or data.matrix:
-            log = read_log(source, data.columns) if data.log else read_matrix(source)
+            log = read_log(source, data.columns, data.day_first) if data.log else read_matrix(source)
             items, log = _in_the_same_domains(study, items, log)
         loaded = Dataset(items, log, "")
     if strays := sorted(set(study.domains) - set(loaded.items.domain)):
@@ -72,19 +75,44 @@ def known_difficulties(items: pd.DataFrame, sigma: float = ASSUMED_SIGMA) -> pd.
     return known
 
 
-def join_bank(items: pd.DataFrame, difficulties: pd.DataFrame) -> pd.DataFrame:
-    """The items that have a difficulty, with it."""
-    if difficulties.empty:
-        raise InputError("The study has no log or matrix, and no item has a difficulty or p_correct.")
+@dataclass(frozen=True)
+class Calibrated:
+    bank: pd.DataFrame  # the items that have a difficulty, with it
+    removed: pd.DataFrame  # the responses that each filter took from each domain
+    summary: pd.DataFrame  # Table 1
+    notes: list[str]
+
+
+def _joined(items: pd.DataFrame, difficulties: pd.DataFrame) -> pd.DataFrame:
     ids = {"domain": str, "item_id": str}
     return (
         items.drop(columns=KNOWN, errors="ignore").astype(ids).merge(difficulties.astype(ids), on=list(ids))
     )
 
 
+def calibrate_study(study: Study, data: Dataset) -> Calibrated:
+    """Difficulties from the study's log, or else those that its items bring."""
+    if data.responses is None:
+        if (bank := _joined(data.items, known_difficulties(data.items))).empty:
+            raise InputError(
+                f"{study.file} names no log or matrix, and no item has a difficulty or p_correct."
+            )
+        note = f"No log: the difficulties are the study's own, linked to p_correct by an ability SD of {ASSUMED_SIGMA:g}."
+        return Calibrated(bank, pd.DataFrame(), bank.groupby("domain").size().to_frame("items"), [note])
+    try:
+        prepared = prepare(data.responses, study.filters)
+        calibration = calibrate(prepared)
+    except InputError as error:
+        raise InputError(f"{study.data.log or study.data.matrix or study.file}: {error}") from None
+    steps = prepared.removed[prepared.removed.step != "whole log"]
+    return Calibrated(
+        _joined(data.items, calibration.difficulties),
+        steps.pivot_table("removed", "step", "domain", aggfunc="sum", fill_value=0, sort=False),
+        summarise(prepared).merge(calibration.fits[["domain", "sigma"]]),
+        fit_notes(calibration) or ["Every fit converged, and every item has both right and wrong answers."],
+    )
+
+
 def calibrated_bank(study: Study) -> pd.DataFrame:
     """All of notebook 01 in one call."""
-    data = load_data(study)
-    if data.responses is None:
-        return join_bank(data.items, known_difficulties(data.items))
-    return join_bank(data.items, calibrate(prepare(data.responses, study.filters)).difficulties)
+    return calibrate_study(study, load_data(study)).bank

@@ -100,7 +100,10 @@ def _soft(hard: float, reply: Reply, format: str, prefill: str) -> Decoded:
         return Decoded(hard, reason="tokens differ from the text")
     number, from_end = match[1], len(text) - match.start(1)
     lead = _token_at(tokens, from_end)
-    if format == "absolute" and not re.fullmatch(r"1(.0+)?|0.\d", number):
+    tenths = _token_at(tokens, from_end - 2) if len(number) > 2 else None
+    # Further decimals do no harm while the tenths have a token of their own: `7` `5`, but not `75`.
+    merged = tenths and tenths[0]["token"][tenths[1] + 1 :][:1].isdigit()
+    if format == "absolute" and hard < 1 and (merged or not re.match("0[.,]", number)):
         return Decoded(hard, reason="not one decimal")
 
     if lead and re.match(r"[01][.,]\d", lead[0]["token"][lead[1] :]):  # the whole number is one token
@@ -115,7 +118,6 @@ def _soft(hard: float, reply: Reply, format: str, prefill: str) -> Decoded:
             method = "shortcut" if p_one >= SURE - 1e-12 else "fallback"
             result = replace(result, soft=p_one + (1 - p_one) * FALLBACK_FRACTION, method=method)
         elif format == "absolute":
-            tenths = _token_at(tokens, from_end - 2)
             fraction, digits, _ = _expectation(*tenths, _TENTHS) if tenths else (math.nan, 0.0, 0)
             soft = p_one + (1 - p_one) * fraction
             result = replace(result, soft=soft, fraction=fraction, dropped=1 - min(mass, digits))

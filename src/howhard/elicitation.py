@@ -12,7 +12,7 @@ from howhard.errors import InputError, Pending
 from howhard.judgements import draw_judgements, judgement, judgement_prompt
 from howhard.judges.asking import Draw
 from howhard.judges.config import Judge
-from howhard.judges.request import Request
+from howhard.judges.request import Request, text_of
 from howhard.judges.spending import estimated_tokens, price, usage_of
 from howhard.plans import hashed
 from howhard.study import Study
@@ -97,6 +97,13 @@ def elicit_all(judges: Sequence[Judge], questions: pd.DataFrame, requests: list[
     if waits:
         raise type(waits[0])("\n".join(map(str, waits)))
     return pd.concat(replies, ignore_index=True)
+
+
+def reply_texts(replies: pd.DataFrame) -> list[str]:
+    return [
+        text_of(from_json(raw) or {}, prefill)
+        for raw, prefill in zip(replies.reply, replies.prefill, strict=True)
+    ]
 
 
 def decode_replies(replies: pd.DataFrame) -> pd.DataFrame:

@@ -135,13 +135,14 @@ class Run:
         for name, own in table.groupby("judge", sort=False):
             self.write(f"{stage}/{name}", own.drop(columns="judge"))
 
-    def table(self, name: str, table: pd.DataFrame, decimals: int = 3) -> pd.DataFrame:
-        """Save a result table, marked with who answered, and return it rounded for display."""
-        flat = table.reset_index(drop=table.index.names == [None])
-        write_csv(
-            rounded(flat, 6).assign(respondents=self.study.respondents),
-            self.folder / "tables" / f"{name}.csv",
-        )
+    def table(self, name: str, table: pd.DataFrame, decimals: int = 3, main: bool = False) -> pd.DataFrame:
+        """Save a result table, marked with who answered, and return it rounded for display.
+
+        A `main` table also stands beside the report.
+        """
+        flat = rounded(table.reset_index(drop=table.index.names == [None]), 6)
+        for folder in [self.folder / "tables", *[self.folder] * main]:
+            write_csv(flat.assign(respondents=self.study.respondents), folder / f"{name}.csv")
         return rounded(table, decimals).rename_axis(columns=f"({self.study.respondents})")
 
     def figure(self, name: str, figure: "Figure") -> None:

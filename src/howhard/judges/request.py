@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -55,6 +56,16 @@ def make_reply(
         "logprobs": {"content": tokens} if tokens else None,
     }
     return {"model": model, "choices": [choice]}
+
+
+def scripted_reply(*tokens: str | dict[str, float]) -> Reply:
+    """A made-up reply for a worked case: each token is certain, or a top list whose first entry was drawn."""
+    tops = [{token: 1.0} if isinstance(token, str) else token for token in tokens]
+    lists = [
+        [{"token": t, "logprob": math.log(p) if p else UNMEASURED} for t, p in top.items()] for top in tops
+    ]
+    scored = [top[0] | {"top_logprobs": top} for top in lists]
+    return make_reply("".join(next(iter(top)) for top in tops), "scripted", tokens=scored)
 
 
 def choice_of(reply: Reply) -> dict[str, Any]:

@@ -1,0 +1,115 @@
+"""Results as a reader wants them: wide tables, and answers to the research questions in words."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from howhard.agreement import FACTORS, HEADLINE, Agreement, headline
+from howhard.estimates import CELL
+from howhard.plots.style import label
+from howhard.references import published
+
+NOT_FILLED = "not filled"
+
+
+def _number(value: float, sign: str = "") -> str:
+    return f"{round(value, 2) + 0.0:{sign}.2f}"
+
+
+def with_interval(row: pd.Series, value: str = "rho") -> str:
+    """`0.73 [0.69, 0.77]`, with a sign for a difference."""
+    if pd.isna(row[value]):
+        return NOT_FILLED
+    estimate = _number(row[value], "+" * (value == "difference"))
+    return estimate if pd.isna(row.low) else f"{estimate} [{_number(row.low)}, {_number(row.high)}]"
+
+
+def wide(table: pd.DataFrame, rows: str | list[str], columns: str, value: str = "rho") -> pd.DataFrame:
+    """A long table with intervals, spread out for reading."""
+    text = table.assign(text=table.apply(with_interval, axis=1, value=value))
+    return text.pivot_table("text", rows, columns, aggfunc="first", sort=False).rename_axis(columns=None)
+
+
+def configurations(result: Agreement) -> pd.DataFrame:
+    """Table 3, for each judge by itself: a strong and a weak judge have no meaningful average."""
+    cells, means = result.judges.cells, result.judges.mean(CELL).set_index(CELL)
+    text = cells.rho.map(_number).where(cells.rho.notna(), cells.remark.str.partition(":")[0])
+    table = cells.assign(text=text).pivot_table("text", CELL, "domain", aggfunc="first", sort=False)
+    sampled = cells.assign(sampled=cells.remark.str.contains("sampled")).groupby(CELL).sampled.any()
+    table = table.assign(mean=means.apply(with_interval, axis=1) + sampled.map({True: " sampled", False: ""}))
+    return table.loc[means.index].rename_axis(columns=None)
+
+
+def beside_paper(effects: pd.DataFrame, table: str) -> pd.DataFrame:
+    theirs = published(table).set_index("within").add_prefix("paper: ")
+    return wide(effects, "within", "judge", "difference").reindex(theirs.index).join(theirs)
+
+
+def _verdict(row: pd.Series, words: Sequence[str] = ("is better", "is worse")) -> str:
+    return words[0] if row.low > 0 else words[1] if row.high < 0 else "makes no clear difference"
+
+
+def against_humans(result: Agreement) -> list[str]:
+    """RQ1. The best of eight configurations is flattered by being picked, so the verdict is on the headline one."""
+    pooled = published("human_raters").set_index("raters").loc["pooled raters; ranking"]
+    sentences = [f"Pooled human rankings reached {pooled.low:.2f} to {pooled.high:.2f}, on other items."]
+    for _, row in result.only(**HEADLINE).mean(["judge"]).iterrows():
+        if row.high < 0:
+            verdict = "it ranks the items backwards"
+        elif not row.low > 0:
+            verdict = "no agreement is shown"
+        else:
+            verdict = (
+                "its interval reaches that range" if row.high >= pooled.low else "it stays below that range"
+            )
+        sentences.append(f"{row.judge}, {', '.join(HEADLINE.values())}: {with_interval(row)}; {verdict}.")
+    return sentences
+
+
+def of_factor(effects: pd.DataFrame, factor: str) -> list[str]:
+    """RQ2 to RQ4, from the average effect of each judge."""
+    high, low = FACTORS[factor]
+    return [
+        f"{row.judge}: {high} {_verdict(row)} against {low}, {with_interval(row, 'difference')}, over {row.cells} cells."
+        if row.cells
+        else f"{row.judge} has no cells in which to compare {high} with {low}."
+        for _, row in effects[effects.within == "average"].iterrows()
+    ]
+
+
+def of_domains(domains: pd.DataFrame) -> list[str]:
+    """RQ5."""
+    sentences = []
+    for judge, own in domains.dropna().groupby("judge", sort=False):
+        least, most = own.loc[own.rho.idxmin()], own.loc[own.rho.idxmax()]
+        apart = "do not overlap" if least.high < most.low else "overlap"
+        sentences.append(
+            f"{judge} ranges from {with_interval(least)} in {label(least.domain)} to {with_interval(most)} in "
+            f"{label(most.domain)}; those intervals {apart}."
+            if len(own) > 1
+            else f"{judge} was tested in one domain only."
+        )
+    return sentences
+
+
+def of_baselines(gains: pd.DataFrame) -> list[str]:
+    """`gains` is one configuration's rows of `over_baselines`."""
+    sentences = []
+    for (judge, baseline), own in gains.groupby(["judge", "baseline"], sort=False):
+        mean, domains = own.iloc[-1], own.iloc[:-1].dropna()
+        if len(domains):
+            sentences.append(
+                f"{judge} less {baseline}: {with_interval(mean, 'difference')}; clearly ahead in "
+                f"{(domains.low > 0).sum()} of {len(domains)} domains, clearly behind in {(domains.high < 0).sum()}."
+            )
+    return sorted(sentences)
+
+
+def summary(result: Agreement, ceilings: pd.Series) -> pd.DataFrame:
+    """The headline: each judge and baseline per domain and on average, with the noise ceiling."""
+    shown = headline(result)
+    table = pd.concat([shown.mean(["judge", "domain"]), shown.mean(["judge"]).assign(domain="mean")])
+    limit = pd.DataFrame({"domain": [*ceilings.index, "mean"], "rho": [*ceilings, ceilings.mean()]})
+    return pd.concat([table, limit.assign(judge="noise ceiling")], ignore_index=True)[
+        ["judge", "domain", "rho", "low", "high"]
+    ]
