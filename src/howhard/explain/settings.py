@@ -43,6 +43,7 @@ class Explain(Settings):
     subsamples: int = Field(100, ge=10, le=10_000)
     min_frequency: float = Field(0.6, gt=0, le=1)
     max_selected: int = Field(20, ge=1)
+    permutations: int = Field(99, ge=19, le=10_000)
 
     blend_items: int = Field(150, ge=10)
     few_shot_draws: int = Field(3, ge=0, le=20)

@@ -1,0 +1,103 @@
+"""From a study's items to selected hypotheses, matched to every item: the whole of section 2."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howhard.errors import InputError
+from howhard.explain.items import planned_items
+from howhard.explain.matching import match_hypotheses
+from howhard.explain.merging import choose_pool, group_candidates, merge
+from howhard.explain.proposing import planned_rounds, propose
+from howhard.explain.selection import stability_selection
+from howhard.judges.config import Judge
+from howhard.paths import cache_dir
+from howhard.plans import digest, planned
+from howhard.study import STUDIES, Study
+
+
+@dataclass(frozen=True)
+class Discovery:
+    items: pd.DataFrame  # the bank with split, bucket and shown
+    rounds: pd.DataFrame  # the items that each round showed
+    candidates: pd.DataFrame  # kind, round, contrast, candidate, group, embedding, and the merged hypothesis
+    verified: pd.DataFrame  # verification items by the whole pool: 1, 0 or NaN
+    ranking: pd.DataFrame  # hypothesis, frequency, selected
+    matches: pd.DataFrame  # all items by the selected hypotheses
+
+    @property
+    def difficulty(self) -> pd.Series:
+        return self.items.set_index("item_id").difficulty
+
+
+def one_judge(study: Study, names: str | list[str] | None, settings: dict[str, Any] | None = None) -> Judge:
+    """The judge named, or the first that the study lists."""
+    judges = study.choose_judges(names, settings)
+    if names and len(judges) > 1:
+        raise InputError("Hypotheses come from one judge. Run each judge with its own --out.")
+    return judges[0]
+
+
+def _planned_from(
+    study: Study, judge: Judge, name: str, inputs: list[Any], make: Callable[[], pd.DataFrame], replan: bool
+) -> pd.DataFrame:
+    """A plan made from a judge's replies is named after them, so each judge has its own.
+
+    Those of a guest judge on a bundled study go to the cache, since the package may be read-only.
+    """
+    source = digest([inputs])
+    guest = study.file.parent == STUDIES.resolve() and judge.name not in study.judges
+    path = study.plan(f"explain/{name}-{source}")
+    if guest and not path.exists():
+        path = cache_dir() / "plans" / study.name / path.name
+    return planned(path, {"inputs": source}, make, replan)
+
+
+def planned_groups(
+    study: Study, judge: Judge, candidates: pd.DataFrame, replan: bool = False
+) -> pd.DataFrame:
+    """Each different candidate, with its group."""
+    texts, settings = sorted(set(candidates.candidate)), (study.explain.embedding, study.explain.similarity)
+    groups = _planned_from(
+        study, judge, "groups", [texts, settings], lambda: group_candidates(texts, *settings), replan
+    )
+    return groups.assign(candidate=texts)
+
+
+def shuffled_difficulties(items: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """The control: within each set, every item gets another's difficulty. Prompts stay as they were."""
+    rng, source = np.random.default_rng([seed, 2]), np.arange(len(items))
+    for rows in items.groupby("split").indices.values():
+        source[rows] = rng.permutation(rows)
+    return items.assign(**{column: items[column].to_numpy()[source] for column in ("difficulty", "se")})
+
+
+def discover(study: Study, judge: Judge, replan: bool = False, shuffle: bool = False) -> Discovery:
+    """Propose on the generation set, select on the verification set, and only then look at the test set."""
+    settings, items = study.explain, planned_items(study, replan)
+    rounds = planned_rounds(study, items, replan)
+    candidates = propose(judge, study, items, rounds)
+    merged = merge(judge, study, planned_groups(study, judge, candidates, replan))
+    candidates = candidates.merge(merged, on="candidate")
+    pool = choose_pool(candidates, settings.max_pool.get(judge.name), study.seed)
+
+    items = shuffled_difficulties(items, study.seed) if shuffle else items
+    verification, others = items[items.split == "verification"], items[items.split != "verification"]
+    verified = match_hypotheses(judge, pool, verification, settings.block, study.prompts)
+
+    def select() -> pd.DataFrame:
+        difficulty = verification.set_index("item_id").difficulty
+        return stability_selection(verified, difficulty, settings, study.seed).ranking
+
+    rule = (study.seed, settings.subsamples, settings.min_frequency, settings.max_selected)
+    inputs = [verified.to_csv(lineterminator="\n"), verification.shown.tolist(), rule]
+    ranking = select() if shuffle else _planned_from(study, judge, "selection", inputs, select, replan)
+    ranking = ranking.astype({"hypothesis": str, "frequency": float, "selected": bool})
+    selected = ranking.hypothesis[ranking.selected].tolist()
+    asked = pool if settings.match_whole_pool else selected
+    beyond = match_hypotheses(judge, asked, others, settings.block, study.prompts)
+    matches = pd.concat([verified[selected], beyond[selected]]).reindex(items.item_id)
+    return Discovery(items, rounds, candidates, verified, ranking, matches)

@@ -1,0 +1,31 @@
+"""A saved hypotheses.csv, applied to new items."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from howhard.errors import InputError
+from howhard.files.reader import read_table
+from howhard.files.values import numbers, refuse
+
+
+def read_hypotheses(path: Path) -> pd.DataFrame:
+    """hypothesis and weight: what it adds to an item's difficulty, on the scale of the study that found it."""
+    table = read_table(path, ["hypothesis", "weight"])
+    if table.empty:
+        raise InputError(f"{path} lists no hypotheses.")
+    refuse(table.hypothesis, table.hypothesis.str.strip() == "", "is blank.")
+    refuse(table.hypothesis, table.hypothesis.duplicated(), "is listed twice.")
+    weights = numbers(table.weight)
+    refuse(table.weight, weights.isna(), "is blank.")
+    return table.assign(weight=weights).reset_index(drop=True)
+
+
+def contributions(saved: pd.DataFrame, matches: pd.DataFrame) -> pd.DataFrame:
+    """item_id, hypothesis, adds: a row for each hypothesis that applies, the largest in size first.
+
+    `adds` is NaN where the judge gave no usable verdict. An item to which none applies has no row.
+    """
+    weights = saved.set_index("hypothesis").weight.sort_values(key=abs, ascending=False, kind="stable")
+    cells = matches[weights.index].rename_axis(index="item_id", columns="hypothesis").stack()
+    return cells[cells != 0].mul(weights, level="hypothesis").rename("adds").reset_index()
