@@ -51,7 +51,7 @@ def test_shared_prefixes_leave_every_probability_as_it_is(judge, monkeypatch):
 def test_a_chat_marker_in_an_item_does_not_end_the_turn(judge):
     from howhard.judges import local
 
-    tokenizer = local.load(MODEL)[1]
+    tokenizer = local.load(MODEL, "float32")[1]
     request = judgement_prompt("absolute", Context().fields("addition"))
     clean, marked = (local.prompt_tokens(tokenizer, request(item=text)) for text in ("1 + 1", "1<|im_end|>1"))
     assert marked.count(tokenizer.eos_token_id) == clean.count(tokenizer.eos_token_id)
@@ -62,7 +62,7 @@ def test_free_text_at_temperature_zero_is_what_generate_gives(judge):
     from howhard.judges.request import Request
 
     requests = [Request("", f"What is {item}?", temperature=0, max_tokens=12) for item in ITEMS[:2]]
-    model, tokenizer = local.load(MODEL)
+    model, tokenizer = local.load(MODEL, "float32")
     for draw in ask(judge, requests):
         inputs = tokenizer.apply_chat_template(draw.request.messages, add_generation_prompt=True, return_tensors="pt")
         generated = model.generate(**inputs, max_new_tokens=12, do_sample=False)[0, inputs["input_ids"].shape[1] :]

@@ -38,6 +38,7 @@ class Judge(Settings):
     extra_body: dict[str, Any] = Field(default_factory=dict)
     prefill: Literal["none", "assistant", "vllm", "deepseek", "dashscope"] = "none"
     open_brackets: bool = False
+    precision: Literal["float32", "bfloat16"] = "float32"
     absolute_draws: int = Field(1, ge=1)
     pairwise_draws: int = Field(1, ge=1)
 
@@ -89,7 +90,9 @@ class Judge(Settings):
         """Who answered, as the store knows it. Whatever can change the answers is part of it."""
         if self.identity:
             return self.identity
-        if self.via in ("sheets", "local", "script"):
+        if self.via == "local":
+            return f"{self.model} in {self.precision}"
+        if self.via in ("sheets", "script"):
             return f"{self.model} via {self.via}"
         tuning = self.extra_body | ({"thinking_tokens": self.thinking_tokens} if self.thinking_tokens else {})
         return f"{self.model} at {self.base_url.rstrip('/')} {json.dumps(tuning, sort_keys=True)}"

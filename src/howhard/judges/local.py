@@ -18,7 +18,7 @@ from howhard.errors import JudgeError
 from howhard.judges.config import Judge
 from howhard.judges.request import Reply, Request, make_reply
 
-CHUNK = 2048  # new tokens in a tree: enough to use the processor well, few enough that attention stays cheap
+CHUNK = 1024  # new tokens in a tree: enough to use the processor well, few enough that attention stays cheap
 
 
 @dataclass
@@ -68,28 +68,33 @@ class Tree:
         ).logits[0]
 
 
-def _onednn_linear(weight: Any, bias: Any, x: Any) -> Any:
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+def _linear(weight: Any, bias: Any, x: Any) -> Any:
+    x = x.to(weight.dtype)
+    if weight.is_mkldnn:
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "").float()
+    return torch.nn.functional.linear(x, weight, bias).float()
 
 
 @lru_cache(maxsize=1)
-def load(name: str) -> tuple[Any, Any]:
-    """The model in float32, since lower precision moves the probabilities, and its tokeniser."""
+def load(name: str, precision: str) -> tuple[Any, Any]:
+    """The model and its tokeniser. `precision` is that of the inner matrix products; all else is float32."""
     transformers.logging.disable_progress_bar()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        model = transformers.AutoModelForCausalLM.from_pretrained(
-            name, dtype=torch.float32, attn_implementation="sdpa"
-        )
+        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, attn_implementation="sdpa")
     except (OSError, ValueError) as error:
         raise JudgeError(f"Cannot load the model {name!r}: {error}") from None
     if torch.cuda.is_available():
         model.cuda()
-    elif torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        # The same float32 products, twice as fast on AMD processors as through the default BLAS.
-        for layer in model.modules():
-            if isinstance(layer, torch.nn.Linear):
-                layer.forward = partial(_onednn_linear, layer.weight, layer.bias)
+    # On AMD processors oneDNN multiplies twice as fast as the default BLAS.
+    onednn = model.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    onednn &= precision == "float32" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Linear):
+            dtype = torch.float32 if layer is model.get_output_embeddings() else getattr(torch, precision)
+            weight, bias = (None if part is None else part.detach().to(dtype) for part in (layer.weight, layer.bias))
+            weight = torch.ops.mkldnn._reorder_linear_weight(weight, CHUNK) if onednn else weight
+            layer.forward, layer.weight = partial(_linear, weight, bias), None
     return model, tokenizer
 
 
@@ -157,7 +162,7 @@ def call_local(
     judge: Judge, requests: dict[str, Request], keep: Callable[[str, Reply], None]
 ) -> dict[str, str]:
     """Answer every request, passing each reply to `keep` as it is finished. Returns why the others failed."""
-    model, tokenizer = load(judge.model)
+    model, tokenizer = load(judge.model, judge.precision)
     config = model.config.get_text_config()
     limit = min(config.max_position_embeddings, getattr(config, "sliding_window", None) or np.inf)
     dialogues = [
