@@ -2,11 +2,11 @@
 
 import hashlib
 import os
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-import pooch
 
 from howhard.errors import HowhardError, InputError
 from howhard.paths import cache_dir
@@ -32,6 +32,9 @@ def fetch(address: str, sha256: str | None) -> Path:
 
     GitHub's archives are not byte-stable, so they have no `sha256`: pass their table to `check_table`.
     """
+    with warnings.catch_warnings(action="ignore"):  # in a notebook it asks for widgets, which it does not need
+        import pooch
+
     if mirror := os.environ.get("HOWHARD_DATA_MIRROR"):
         path = Path(mirror).expanduser() / address
         if not path.is_file():
