@@ -26,6 +26,7 @@ MADE_BY = {
     "replies": "03_elicitation",
     "judgements": "04_soft_decoding",
     "estimates": "05_bradley_terry",
+    "matched": "09_hypotheses",
 }
 
 
@@ -56,6 +57,7 @@ class Run:
             ],
             "sample": [study.seed, study.sample.model_dump()],
             "later": [study.model_dump(include={"context", "domains"}), sorted(map(_sha, templates))],
+            "matched": [study.explain.model_dump()],
         }
         running, digests = hashlib.sha256(), {}
         for stage, part in parts.items():
