@@ -179,7 +179,7 @@ def _filter(
     # Sessions are cut before the filters, whose holes would otherwise pass for pauses.
     log = cut_sessions(log, filters.session_gap_minutes)
     if grade is not None:
-        log = keep(log, log.grade == grade, f"grades other than {grade}")
+        log = keep(log, log.grade == grade, "other grades")
     minimums: list[tuple[str, str, Callable[[pd.DataFrame], np.ndarray]]] = [
         ("min_item_responses", "items with under {:,} responses", lambda log: group_sizes(log.item_id)),
         (
