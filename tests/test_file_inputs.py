@@ -26,7 +26,7 @@ def timed(file, times, **options):
 
 
 def test_answers_and_ids(file):
-    answers = ["TRUE", " yes", "1.0", "1,0", "False", "N", "0", "", "NA"]
+    answers = ["TRUE", " yes", "1.0E+00", "1,0", "False", "N", "0", "", "NA"]
     log = read_log(file("user_id;item_id;correct;domain\n" + "".join(f"007;NA ;{a};\n" for a in answers)))
     assert log.correct.tolist() == [1, 1, 1, 1, 0, 0, 0, pd.NA, pd.NA]
     assert log.drop(columns="correct").drop_duplicates().to_dict("list") == {
@@ -52,6 +52,19 @@ def test_other_answer_codes_are_refused(file, value):
 def test_lost_ids_are_refused(file, row, cause):
     with pytest.raises(InputError, match=f"row 3, column {cause}"):
         read_log(file(f"user_id,item_id,correct,session_id\nu,a,1,s\n{row}\n"))
+
+
+@pytest.mark.parametrize("read", [read_log, read_items])
+@pytest.mark.parametrize("spelling", ["Café", "café.", "cafe\u0301"])
+def test_a_domain_has_one_spelling(file, read, spelling):
+    with pytest.raises(InputError, match=r"row 3, column 'domain'.*another spelling of 'café'"):
+        read(file(f"user_id,item_id,correct,text,domain\nu,a,1,x,café\nu,b,1,y,{spelling}\n"))
+
+
+def test_one_mapping_serves_a_log_and_its_items(file):
+    columns = {"user_id": "Leerling", "item_id": "Opgave", "correct": "Goed", "text": "Vraag"}
+    assert read_log(file("Leerling,Opgave,Goed\nu,a,ja\n"), columns).iloc[0].tolist() == ["u", "a", 1]
+    assert read_items(file("Opgave,Vraag\na,x\n"), columns).iloc[0].tolist() == ["a", "all", "x"]
 
 
 def test_grades_may_be_missing(file):
@@ -165,6 +178,7 @@ def test_a_repeated_item_counts_once_in_each_domain(file):
         ("a;other;0.5;0.5", "'text': item 'a' has another text in row 2"),
         ("a;x;0.6;0.5", "'difficulty': item 'a' has another"),
         ("b; ;;", "'text': the cell is blank"),
+        ("b;04-Mar;;", "'text': '04-Mar' is how Excel"),
         (";y;;", "'item_id': the cell is blank"),
         ("b;y;hard;", "'difficulty': 'hard' is not a plain number"),
         ("b;y;1e999;", "'difficulty'"),
@@ -191,6 +205,8 @@ def test_known_difficulties_need_no_text(file):
         "model,007,NA\n2,1,0\n3,,1\n4,1,\n",
         "Results, term 1\n\n;007;NA;\n2;1;0;\n3;;1;\n4;1;;\n",
         "007,NA,User ID\n1,0,2\n,1,3\n1,,4\n",
+        ",user_id,name,007,NA,remarks\n0,2,Ann,1,0,\n1,3,Bo,,1,late\n2,4,Cy,1,,\n",
+        ",pupil,007,NA\n,2,1,0\n,3,,1\n,4,1,\n",
         "007,NA\n1,0\n,1\n1,\n",
     ],
 )
@@ -207,7 +223,8 @@ def test_matrix(file, text):
         ("id,a,total\nu,1,7\n", "row 2, column 'total'"),
         ("id,a,b\nu,1,0\nu,0,1\n", "row 3, column 'id'"),
         ("id,a,a\nu,1,0\n", "columns 2 and 3"),
-        ("id\nu\n", "no item columns"),
+        ("id,a,\nu,1,0\n", "without an item id"),
+        ("id,a\nu,C\n", "no item columns"),
     ],
 )
 def test_bad_matrices(file, text, cause):

@@ -16,6 +16,7 @@ from howhard.files import formats
 from howhard.files.formats import Grid
 from howhard.files.formulas import unguard
 
+UNNAMED = "unnamed column "  # and its number, from 1
 Source = str | Path | pd.DataFrame
 _DAMAGED = (
     OSError,
@@ -160,7 +161,7 @@ def _positions(row: list[str], headers: dict[str, str], others: bool, source: st
     ]
     if others:
         named = {i for _, i in pairs}
-        pairs += [(cell.strip() or f"Unnamed: {i}", i) for i, cell in enumerate(row) if i not in named]
+        pairs += [(cell.strip() or f"{UNNAMED}{i + 1}", i) for i, cell in enumerate(row) if i not in named]
     positions: dict[str, int] = {}
     for name, i in pairs:
         if positions.setdefault(name, i) != i:

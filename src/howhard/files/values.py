@@ -83,6 +83,12 @@ def labels(cells: pd.Series) -> pd.Series:
     return pd.Series(ids.remove_categories("") if (distinct == "").any() else ids, index=cells.index)
 
 
+def is_answer(text: str) -> bool:
+    """Whether the text is a score of some kind: a number, or a word for right or wrong."""
+    text = text.strip().lower()
+    return text in _WORDS or bool(_NUMBER.fullmatch(text))
+
+
 def booleans(cells: pd.Series) -> pd.Series:
     """1, 0 or missing, from numbers and the usual words."""
     return pd.Series(parse_distinct(cells, _boolean, "float32"), index=cells.index).astype("Int8")
@@ -113,7 +119,7 @@ def _boolean(text: str) -> float:
         return math.nan
     if text in _WORDS:
         return _WORDS[text]
-    if re.fullmatch(r"[01](?:[.,]0+)?", text):
+    if re.fullmatch(r"[01](?:[.,]0+)?(?:e\+?0+)?", text):
         return float(text[0])
     raise ValueError(
         "is neither 1 nor 0 (true or false, yes or no). Recode other scores, such as 1/2 coding or partial "
