@@ -4,10 +4,12 @@ import json
 
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from howhard.errors import InputError
-from howhard.files import formats
+from howhard.files import delimited, formats
 from howhard.files.reader import cell_error, read_table
 
 TEXTS = [
@@ -116,6 +118,21 @@ def test_typed_formats_keep_the_digits_of_ids(tmp_path):
 def test_ragged_and_spaced_rows(tmp_path):
     table = read(tmp_path, 'item_id, text, note\na, "x, y"\nb, z, n,,\n')
     assert table.text.tolist() == ["x, y", "z"]
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.sampled_from(["é,b\n", '"x\ny","q""r"\n', ",\r\n", *'a,"\n\r ']), max_size=6))
+def test_the_fast_parser_agrees_with_the_strict_one(tmp_path_factory, pieces):
+    def outcome():
+        try:
+            return read(tmp_path_factory.getbasetemp(), '"Zoë\n"\nitem_id,text\n' + "".join(pieces)).to_dict()
+        except InputError as error:
+            return str(error)
+
+    fast = outcome()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "_regular_cells", lambda *_: None)
+        assert fast == outcome()
 
 
 def test_errors_name_the_spreadsheet_row_and_the_files_header(tmp_path):

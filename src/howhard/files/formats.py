@@ -1,12 +1,10 @@
-"""Each file format as grids of text, in which `reader` then looks for the header."""
+"""Files as grids of text, in which to find a header: the shared parts, Parquet and JSON Lines."""
 
-import csv
 import gzip
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,7 +18,6 @@ from howhard.errors import InputError
 
 MAX_BYTES = 2 * 10**9  # on disk and unpacked; the paper's 12 million responses take about 0.8 GB as CSV
 MAX_ROWS = 100_000_000  # for Parquet, whose size says little about its rows
-MAX_CELL_CHARACTERS = 10_000_000
 TOP_ROWS = 50  # the header is among these
 TEXT = pa.large_string()
 
@@ -51,19 +48,6 @@ def as_text(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def delimited_grids(path: Path) -> list[Grid]:
-    text = _read_text(path)
-    if "\r" in text and text.count("\n") == text.count("\r\n"):
-        text = text.replace("\r\n", "\n")  # a file converted to CRLF has them inside its cells too
-    data = text.encode()  # a quarter of the memory that StringIO would take
-    csv.field_size_limit(MAX_CELL_CHARACTERS)
-    grids = []
-    for delimiter in ",;\t|":
-        top = list(islice(csv.reader(_lines(data), delimiter=delimiter), TOP_ROWS))
-        grids.append(Grid(top, partial(_delimited_body, path, data, delimiter, top)))
-    return grids
-
-
 def json_lines_grids(path: Path) -> list[Grid]:
     records = _json_records(path)
     blocks = []
@@ -92,7 +76,7 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
     return Grid([[str(name) for name in frame.columns]], body)
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     if path.suffix.lower() == ".gz":
         with gzip.open(path) as file:
             data = file.read(MAX_BYTES + 1)
@@ -102,60 +86,14 @@ def _read_text(path: Path) -> str:
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
-def _lines(data: bytes) -> Iterable[str]:
+def lines_of(data: bytes) -> Iterable[str]:
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-
-
-def _delimited_body(
-    path: Path, data: bytes, delimiter: str, top: list[list[str]], header: int, wanted: list[int]
-) -> pd.DataFrame:
-    # The header shows whether a space follows each delimiter; if not, a leading space is part of its cell.
-    spaced = len(top[header]) > 1 and all(name.startswith(" ") for name in top[header][1:])
-    lines = _lines(data)
-    list(islice(csv.reader(lines, delimiter=delimiter), header + 1))
-    # Strict, because a quote that is never closed would otherwise swallow the rows after it.
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
-    batches = _batches(path, rows, header + 2, len(top[header]))
-    blocks = [pd.DataFrame(columns=wanted, dtype="str")]
-    while block := list(islice(batches, 200)):
-        cells = pa.concat_arrays(block)
-        width = cells.type.list_size
-        flat = cells.flatten()
-        blocks.append(pd.DataFrame({i: _series(flat[i::width]) for i in wanted}))
-    table = pd.concat(blocks, ignore_index=True)
-    return table.set_axis(table.index + header + 2)
-
-
-def _batches(path: Path, rows: Iterator[list[str]], number: int, width: int) -> Iterator[pa.Array]:
-    """Rows of `width` cells, from row `number` on. Small batches keep the garbage collector asleep."""
-    while True:
-        batch: list[list[str]] = []
-        try:
-            batch.extend(islice(rows, 500))
-        except csv.Error as error:
-            raise InputError(
-                f"{path}, row {number + len(batch)}: {error}. A cell that starts with a quotation mark must "
-                'end with one, and have those inside it doubled ("").'
-            ) from error
-        if not batch:
-            return
-        if set(map(len, batch)) != {width}:
-            for offset, row in enumerate(batch):
-                if "".join(row[width:]).strip():
-                    raise InputError(
-                        f"{path}, row {number + offset}: {len(row)} cells under a header of {width}. "
-                        "Put quotation marks around a cell that holds the delimiter."
-                    )
-                row[width:] = []
-                row += [""] * (width - len(row))
-        yield pa.array(batch, pa.list_(TEXT, width))
-        number += len(batch)
 
 
 def _json_records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     # Numbers keep the digits they were written with.
     decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
-    for number, line in enumerate(_lines(_read_text(path).encode()), start=1):
+    for number, line in enumerate(lines_of(read_text(path).encode()), start=1):
         if not line.strip():
             continue
         try:
@@ -173,14 +111,10 @@ def _json_records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
 def _column_text(column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_floating(column.type) or pa.types.is_nested(column.type):
         return _series_text(column.to_pandas())  # Arrow would write a long id as 1.2e+10
-    return _series(column.cast(TEXT)).fillna("")
+    return pd.Series(column.cast(TEXT), dtype="str").fillna("")
 
 
 def _series_text(values: pd.Series) -> pd.Series:
     if values.dtype == "str":
         return values.fillna("")
     return values.astype(object).map(as_text).astype("str")
-
-
-def _series(text: pa.Array | pa.ChunkedArray) -> pd.Series:
-    return pd.Series(text, dtype="str")

@@ -7,17 +7,19 @@ import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median_high
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 
 from howhard.errors import InputError
 from howhard.files import formats
+from howhard.files.delimited import delimited_grids
 from howhard.files.formats import Grid
 from howhard.files.formulas import unguard
 
 UNNAMED = "unnamed column "  # and its number, from 1
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 _DAMAGED = (
     OSError,
     EOFError,
@@ -65,8 +67,10 @@ def read_table(
     except _DAMAGED as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{source} cannot be read: {cause}") from error
+    header = grid.top[row]
+    del grid  # it holds the whole file
     table = pd.DataFrame({name: table[position] for name, position in positions.items()})
-    found = {name: grid.top[row][position].strip() for name, position in positions.items()}
+    found = {name: header[position].strip() for name, position in positions.items()}
     table = _without(_without(table, dict.fromkeys(found, "")), found)
     if table.empty:
         raise InputError(f"{source} has a header but no rows.")
@@ -107,7 +111,7 @@ def _grids(path: Source, date_header: str) -> list[Grid]:
             return formats.json_lines_grids(path)
         case ".xls" | ".xlsb" | ".ods" | ".numbers" | ".zip" | ".sav" | ".rds" | ".rda" as suffix:
             raise InputError(f"{path}: {suffix} files are not read. Save the table as .xlsx or .csv.")
-    return formats.delimited_grids(path)
+    return delimited_grids(path)
 
 
 def _key(header: str) -> str:
