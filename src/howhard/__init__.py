@@ -9,6 +9,7 @@ _HOMES = {
     "decode": "decoding",
     "fit_bradley_terry": "stats.bradley_terry",
     "fit_rasch": "stats.rasch",
+    "rate": "rating.job",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,16 @@
+"""new_items.csv: word problems that no other notebook judges, twenty of them with a known difficulty."""
+
+from pathlib import Path
+
+from howhard.bank import calibrated_bank
+from howhard.files.writer import write_csv
+from howhard.plans import hashed
+from howhard.sampling import planned_sample
+from howhard.study import load_study
+
+study = load_study("example")
+bank = calibrated_bank(study)
+unused = bank[(bank.domain == "text_problems") & ~bank.item_id.isin(planned_sample(study, bank).item_id)]
+items = unused.sort_values("item_id", key=lambda ids: ids.map(hashed), ignore_index=True)[:60]
+items = items[["item_id", "text"]].join(items[["difficulty", "se"]][:20].round(2))
+write_csv(items.sort_values("item_id"), Path(__file__).with_name("new_items.csv"))

@@ -1,0 +1,102 @@
+"""Figures of ratings, and of what a budget buys."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+
+from howhard.plots.style import COLOURS, GREY, label, panels
+
+MOST_PANELS = 6
+MOST_BARS = 150  # beyond this, intervals are a band
+
+
+def _in_order(axis: Axes, items: pd.DataFrame, named: bool) -> None:
+    place, calibrated = np.arange(1, len(items) + 1), "difficulty" in items and items.difficulty.notna().any()
+    value = items.difficulty if calibrated else items.score
+    low, high = (items.low, items.high) if calibrated else (value - 1.96 * items.se, value + 1.96 * items.se)
+    meaning = "95% interval" if calibrated else "±1.96 se: comparison noise only"
+    if len(items) <= MOST_BARS:
+        axis.vlines(place, low, high, color=COLOURS[5], label=meaning)
+    else:
+        axis.fill_between(place, low, high, color=COLOURS[5], alpha=0.5, linewidth=0, label=meaning)
+    axis.plot(place, value, "o" if len(items) <= MOST_BARS else "-", markersize=3.5, label="rating")
+    if calibrated:
+        axis.plot(place, items.known, "D", color=COLOURS[1], markersize=3.5, label="known (anchor)")
+    axis.set_ylabel("difficulty (logits)" if calibrated else "relative score")
+    if named:
+        axis.set_xticks(place, [item[:14] for item in items.item_id], rotation=90, fontsize=7.5)
+    else:
+        axis.set_xlabel("rank")
+        axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axis.margins(x=0.015, y=0.15)
+    axis.legend(loc="upper left", fontsize=8)
+
+
+def items_in_order(ratings: pd.DataFrame) -> Figure:
+    """A panel for each of the largest domains."""
+    rated = ratings[ratings.score.notna()]
+    sizes = rated.groupby("domain").size()
+    domains = sorted(sizes.nlargest(MOST_PANELS).index)
+    title = "From the easiest item to the hardest"
+    title += f": the {MOST_PANELS} largest of {len(sizes)} domains" * (len(sizes) > MOST_PANELS)
+    alone = len(domains) <= 1
+    figure, axes = panels(title, max(len(domains), 1), 2, (9.4, 3.6) if alone else (4.7, 2.6))
+    for axis, domain in zip(axes, domains, strict=False):
+        _in_order(axis, rated[rated.domain == domain], named=alone and len(rated) <= 70)
+        axis.set_title("" if domain == "all" else label(domain)[:50])
+    return figure
+
+
+def agreement_by_cost(table: pd.DataFrame, title: str, value: str, costs: dict[str, str], by: str) -> Figure:
+    """A line for each `design`, in a panel for each `by` and cost. `costs` maps columns to labels."""
+    groups, designs = list(table.groupby(by, sort=False)), list(table.design.unique())
+    columns = len(costs) if len(costs) > 1 else len(groups)
+    figure, axes = panels(
+        title, len(groups) * len(costs), columns, (9.0 / columns, 2.9), sharey=len(costs) == 1
+    )
+    cells = [(name, rows, cost) for name, rows in groups for cost in costs]
+    lines = {}
+    for axis, (name, rows, cost) in zip(axes, cells, strict=True):
+        for design, own in rows.groupby("design", sort=False):
+            if design == "all pairs":
+                lines[design] = axis.axhline(own[value].iloc[0], color=GREY, linestyle="--", linewidth=1)
+                axis.plot(own[cost], own[value], "s", color=GREY, markersize=4)
+            else:
+                number = [d for d in designs if d != "all pairs"].index(design)
+                style = {"color": COLOURS[number % len(COLOURS)], "markersize": 3.5, "linewidth": 1.3}
+                lines[design] = axis.plot(
+                    own[cost], own[value], "o-" if number < len(COLOURS) else "^:", **style
+                )[0]
+        axis.set(title=str(name), xlabel=costs[cost], ylabel=label(value), xscale="log")
+        axis.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 6) if cost == "calls_per_item" else (1, 2, 5)))
+        axis.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axis.xaxis.set_minor_formatter(NullFormatter())
+    figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=4)
+    return figure
+
+
+def anchor_line(ratings: pd.DataFrame, truth: pd.Series) -> Figure:
+    """One domain's line and band, its anchors, and the `truth` (by item id) of the other items."""
+    figure, (axis,) = panels("The anchors give the line, and their scatter gives the band", size=(6.5, 3.4))
+    new = ratings[ratings.known.isna()]
+    axis.fill_between(
+        ratings.score, ratings.low, ratings.high, color=COLOURS[5], alpha=0.25, label="95% interval"
+    )
+    axis.plot(ratings.score, ratings.difficulty, label="rating")
+    axis.plot(ratings.score, ratings.known, "D", color=COLOURS[1], markersize=4, label="anchor")
+    axis.plot(new.score, truth[new.item_id], "o", color=GREY, markersize=3, label="held out")
+    axis.set(xlabel="the judge's score", ylabel="difficulty (logits)")
+    axis.legend()
+    return figure
+
+
+def error_by_pupils(table: pd.DataFrame) -> Figure:
+    """A line for each column, against the index: the number of pupils."""
+    figure, (axis,) = panels("A rating matters most before the first pupils have answered", size=(6.5, 3.0))
+    for name, error in table.items():
+        axis.plot(error, "o-", markersize=4, label=name)
+    axis.set(xlabel="pupils who answered each item", ylabel="RMSE of difficulty (logits)", ylim=(0, None))
+    axis.legend()
+    return figure

@@ -1,0 +1,1 @@
+"""Rating new items: a few calls each, a scale from anchors, and honest intervals."""

@@ -1,0 +1,108 @@
+"""The four kinds of call, as requests to a judge and as values."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+from howhard.decoding import ANSWER, decode, parse_answer
+from howhard.errors import JudgeError
+from howhard.judgements import judgement_prompt
+from howhard.judges.asking import MOST_UNUSABLE, Draw, ask
+from howhard.judges.config import Judge
+from howhard.judges.request import Request, text_of
+from howhard.prompts import prompt
+from howhard.study import Context
+
+Kind = Literal["absolute", "fine", "pairwise", "ranking"]
+LETTERS = "ABCDEF"
+TOGETHER = {"pairwise": 2, "ranking": len(LETTERS)}  # items in a call; the other kinds show one
+
+
+class Call(NamedTuple):
+    domain: str
+    kind: Kind
+    items: tuple[str, ...]  # in the order shown
+    draw: int = 0
+
+
+# A proportion correct; the probability that the first item is harder; or places shown, hardest first.
+# None is an unusable reply, and a call that failed has no entry.
+Answers = dict[Call, Any]
+Answer = Callable[[Sequence[Call]], Answers]
+
+
+def parse_ranking(text: str, letters: str) -> tuple[int, ...] | None:
+    """The places of the items from hardest to easiest. None unless each letter stands exactly once."""
+    found = re.findall(r"\[\[(.*?)\]\]", text.rpartition("</think>")[2], re.DOTALL)
+    # One bracket for all the letters, or one for each.
+    for answer in (found[-1], "".join(found)) if found else ():
+        named = re.sub(r"TASK|[\W_]", "", answer.upper())
+        if sorted(named) == list(letters):
+            return tuple(map(letters.index, named))
+    return None
+
+
+def _parse_fine(text: str) -> float | None:
+    # Any earlier [[0.50]] quotes the instructions, as [[0.5]] does in the paper's prompt.
+    return parse_answer(text.replace("[[0.50]]", "[[0.5]]"), "absolute")
+
+
+def _template(
+    kind: Kind, fields: Mapping[str, str], size: int
+) -> tuple[Callable[..., Request], Sequence[str]]:
+    """The maker of a kind's requests, and the names of its item fields."""
+    if kind == "fine":
+        return prompt(kind, fields, parse=_parse_fine, bracketed=ANSWER["absolute"]), ["item"]
+    if kind == "ranking":
+        letters = LETTERS[:size]
+        each_once = "".join(f"(?=.*{letter})" for letter in letters) + f"(?:[{letters}][ ,;>]*){{{size}}}"
+        parse = partial(parse_ranking, letters=letters)
+        return prompt(
+            kind, {**fields, "letters": letters}, parse=parse, bracketed=each_once, max_tokens=32
+        ), letters
+    return judgement_prompt(kind, fields), ["first", "second"] if kind == "pairwise" else ["item"]
+
+
+def _value(call: Call, draw: Draw) -> Any:
+    """The soft answer where there is one. A hard pairwise answer is 0 or 1, which the fit tells apart."""
+    if draw.value is None or call.kind == "fine" or call.kind == "ranking":
+        return draw.value
+    decoded = decode(draw.reply or {}, call.kind, draw.request.prefill)
+    return decoded.soft if decoded.soft == decoded.soft else decoded.hard
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """Puts calls about a bank's items to one judge. Each call is exactly one request."""
+
+    judge: Judge
+    texts: Mapping[tuple[str, str], str]  # by domain and id
+    contexts: Mapping[str, Context]  # by domain
+    sheet: str = ""  # a name under which calls of several kinds share a sheet
+
+    def requests(self, calls: Sequence[Call]) -> list[Request]:
+        templates = {
+            (domain, kind, size): _template(kind, self.contexts[domain].fields(domain), size)
+            for domain, kind, size in {(call.domain, call.kind, len(call.items)) for call in calls}
+        }
+        requests = []
+        for domain, kind, items, draw in calls:
+            make, names = templates[domain, kind, len(items)]
+            request = make(
+                **{name: self.texts[domain, item] for name, item in zip(names, items, strict=True)}
+            )
+            requests.append(replace(request, draw=draw, template=self.sheet or request.template))
+        return requests
+
+    def __call__(self, calls: Sequence[Call]) -> Answers:
+        draws = dict(zip(calls, ask(self.judge, self.requests(calls)), strict=True))
+        first = [draw for call, draw in draws.items() if call.draw == 0 and draw.reply]
+        unusable = [draw for draw in first if draw.value is None]
+        if len(unusable) > max(MOST_UNUSABLE * len(first), 3):
+            raise JudgeError(
+                f"{self.judge.name}: {len(unusable):,} of {len(first):,} replies hold no usable answer. "
+                f"One was {text_of(unusable[0].reply or {})[:200]!r}."
+            )
+        return {call: _value(call, draw) for call, draw in draws.items() if draw.reply}

@@ -1,0 +1,112 @@
+"""Which items to show together: connected, evenly used, and as often first as second.
+
+A design grows by sweeps. A sweep lines items up and compares each with the next, so that it links them
+all and puts each once in either position. Chance comes from hashes of the ids: a design is the same on
+every machine, and changes little when items are added.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from math import ceil
+from statistics import NormalDist
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from howhard.elicitation import ordered_pair
+from howhard.plans import hashed
+
+Group = tuple[str, ...]  # ids in the order shown
+Guess = Mapping[str, tuple[float, float]]  # by id: the score so far, and its standard error
+JITTER = 0.5  # standard errors by which a sweep moves each guess, so that neighbours change
+
+
+def linked_sets(ids: Sequence[str], groups: Iterable[Group]) -> list[list[str]]:
+    """The sets of items that chains of these groups join, the largest first."""
+    sets = DisjointSet(ids)
+    for group in groups:
+        for a, b in pairwise(group):
+            sets.merge(a, b)
+    return sorted(map(sorted, sets.subsets()), key=lambda members: (-len(members), members[0]))
+
+
+def calls_to_link(ids: Sequence[str], groups: Iterable[Group], size: int) -> int:
+    return ceil((len(linked_sets(ids, groups)) - 1) / (size - 1))
+
+
+def sweep(
+    ids: Sequence[str],
+    asked: Sequence[Group],
+    room: int,
+    size: int = 2,
+    seed: int = 0,
+    guess: Guess | None = None,
+    unanswered: Iterable[Group] = (),
+) -> list[Group]:
+    """Up to `room` more groups of `size` items. With a `guess`, pairs are of similar items.
+
+    Unlinked items come first, then those far behind the others, as new items of a rated bank are. Either
+    kind is mixed with half as many of the others, which carry the scale. Empty once no pair is left.
+    """
+    size, shown = min(size, len(ids)), Counter(item for group in asked for item in group)
+    luck = {item: hashed(seed, item, shown[item]) for item in ids}
+    queue = sorted(ids, key=lambda item: (shown[item], luck[item]))
+    sets, most = linked_sets(ids, set(asked).difference(unanswered)), shown[queue[-1]]
+    behind = [item for item in queue if shown[item] < most / 2]
+    if len(sets) > 1:
+        behind = [min(members, key=luck.__getitem__) for members in sets]
+    fits = room * (size - 1) + 1
+    spare = fits - len(behind) if len(sets) > 1 else len(ids)
+    others = sorted(set(ids).difference(behind), key=lambda item: (shown[item], luck[item]))
+    partners = others[: max(min(len(behind) // 2, spare), size - len(behind))]
+    mixed = sorted(behind + partners, key=luck.__getitem__)
+    if size > 2:
+        return _chain(mixed if behind else queue, size, seed, luck)[:room]
+    taken = set(asked)
+    for members in (mixed[:fits] if behind else [], queue[:fits], queue):
+        if pairs := _path(_line_up(members, luck, guess), taken, seed):
+            return pairs[:room]
+    return []
+
+
+def _chain(line: list[str], size: int, seed: int, luck: Mapping[str, int]) -> list[Group]:
+    """Groups that each share an item with the next, in a shuffled order."""
+    groups = [(line + line[:size])[start : start + size] for start in range(0, len(line) - 1, size - 1)]
+    return [tuple(sorted(group, key=lambda item: hashed(seed, luck[item], *group))) for group in groups]
+
+
+def _line_up(members: list[str], luck: Mapping[str, int], guess: Guess | None) -> list[str]:
+    """At random; or up the scale through half of the items and down through the others.
+
+    Going one way only, the first item would always be the easier, and position could not be told from score.
+    """
+    if guess is None or not members:
+        return sorted(members, key=lambda item: luck[item] % 999_983)
+
+    def place(item: str) -> float:
+        score, se = guess[item]
+        return score + JITTER * se * NormalDist().inv_cdf((luck[item] % 1000 + 0.5) / 1000)
+
+    rising = sorted(members, key=place)
+    line = rising[::2] + rising[1::2][::-1]
+    start = luck[rising[0]] % len(line)
+    return line[start:] + line[:start]
+
+
+def _path(line: list[str], taken: set[Group], seed: int) -> list[Group]:
+    """New pairs along the line, each in the order that `ordered_pair` gives it.
+
+    An item steps back from the end of the path until both its pairs run the right way. Among pairs that
+    are all new such a place exists (every tournament has a Hamiltonian path), on average one step back.
+    """
+
+    def leads(a: str, b: str) -> bool:
+        return (a, b) not in taken and ordered_pair(a, b, seed) == (a, b)
+
+    path: list[str] = []
+    for item in line:
+        for at in range(len(path), -1, -1):
+            if (at == 0 or leads(path[at - 1], item)) and (at == len(path) or leads(item, path[at])):
+                path.insert(at, item)
+                break
+    return list(pairwise(path))

@@ -1,0 +1,166 @@
+"""Spending a budget in rounds: plan some calls, ask them, and plan the next from the answers.
+
+The plan lists every call, further draws included, so its length is what the budget bounds. Each round
+depends only on the plan so far and its answers: a run that stopped to wait goes on as if it had not.
+"""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from howhard.judges.asking import FURTHER_DRAWS
+from howhard.plans import hashed
+from howhard.rating.calls import TOGETHER, Answer, Answers, Call, Kind
+from howhard.rating.design import Guess, calls_to_link, sweep
+from howhard.rating.evidence import fit_scores
+
+Bank = Mapping[str, Sequence[str]]  # ids by domain
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one judge is asked."""
+
+    alone: Kind | None = None  # the call that shows one item
+    together: Kind | None = None  # the call that compares items
+    soft: bool = False  # the judge gives probabilities
+    adapt: bool = True  # where it helps, pair items that the answers so far put close together
+    waits: bool = False  # each round takes hours, as with sheets and batches
+    seed: int = 0
+
+    @property
+    def kinds(self) -> list[Kind]:
+        return [kind for kind in (self.alone, self.together) if kind]
+
+
+def _by_domain(plan: Sequence[Call]) -> dict[str, list[Call]]:
+    calls = defaultdict(list)
+    for call in plan:
+        calls[call.domain].append(call)
+    return calls
+
+
+def _unestimated(ids: Sequence[str], plan: Sequence[Call], recipe: Recipe) -> list[str]:
+    shown = {call.items[0] for call in plan if call.kind == recipe.alone}
+    return [item for item in ids if item not in shown] if recipe.alone else []
+
+
+def _still_needed(ids: Sequence[str], plan: Sequence[Call], recipe: Recipe) -> int:
+    groups = [call.items for call in plan]
+    links = calls_to_link(ids, groups, TOGETHER[recipe.together]) if recipe.together else 0
+    return len(_unestimated(ids, plan, recipe)) + links
+
+
+def least_calls(bank: Bank, plan: Sequence[Call], recipe: Recipe) -> int:
+    """The plan so far, and what it takes to estimate each item once and to link each domain."""
+    planned = _by_domain(plan)
+    return len(plan) + sum(_still_needed(ids, planned[domain], recipe) for domain, ids in bank.items())
+
+
+def _shares(bank: Bank, planned: Mapping[str, list[Call]], recipe: Recipe, budget: int) -> dict[str, int]:
+    """Each domain gets its least, and each further call goes where there are fewest per item."""
+    shares = {d: len(planned[d]) + _still_needed(ids, planned[d], recipe) for d, ids in bank.items()}
+    queue = sorted((shares[domain] / len(ids), domain) for domain, ids in bank.items())
+    for _ in range(budget - sum(shares.values())):
+        shares[domain := queue[0][1]] += 1
+        heapq.heapreplace(queue, (shares[domain] / len(bank[domain]), domain))
+    return shares
+
+
+def _further_draws(plan: Sequence[Call], answers: Answers) -> list[Call]:
+    """For questions whose every reply was unusable. A failed call is repeated by the next run instead."""
+    settled = {call[:3] for call in plan if answers.get(call, True) is not None}
+    last = {call[:3]: call for call in plan if call[:3] not in settled}
+    return [call._replace(draw=call.draw + 1) for call in last.values() if call.draw < FURTHER_DRAWS]
+
+
+def _adapts(recipe: Recipe, answers: Answers) -> bool:
+    """A 0 or 1 about two distant items says little. A probability says as much as about two close ones."""
+    verdicts = [p in (0, 1) for call, p in answers.items() if call.kind == "pairwise" and p is not None]
+    hard = fmean(verdicts) > 0.5 if verdicts else not recipe.soft
+    return recipe.adapt and recipe.together == "pairwise" and hard
+
+
+def _guess(ids: Sequence[str], answers: Answers) -> Guess | None:
+    scores = fit_scores(ids, answers).items
+    if scores.score.isna().all():
+        return None
+    # One estimate alone has no standard error, and an item without answers could be anywhere.
+    se = scores.se.fillna(0.5).where(scores.score.notna(), 2.0)
+    return dict(zip(ids, zip(scores.score.fillna(0.0), se, strict=True), strict=True))
+
+
+def _groups(ids: Sequence[str], plan: list[Call], answers: Answers, recipe: Recipe, room: int) -> list[tuple]:
+    """One sweep. For a judge that is slow to answer: all that is left, or half if it can then adapt."""
+    asked = [call.items for call in plan if call.kind == recipe.together]
+    own = {call: answers[call] for call in plan if answers.get(call) is not None}
+    unanswered, adapts = set(asked) - {call.items for call in own}, _adapts(recipe, own)
+    guess = _guess(ids, own) if adapts else None
+    enough = max(len(ids) // 2, len(asked) // 4)
+    if recipe.waits:
+        enough = room // 2 if adapts and guess is None else room
+    size, new = TOGETHER[str(recipe.together)], list[tuple]()
+    # A remainder of a few calls is not worth a round of its own.
+    while (left := room - len(new)) and (len(new) < enough or left < len(ids) / 2):
+        if not (more := sweep(ids, asked + new, left, size, recipe.seed, guess, unanswered)):
+            break
+        new += more
+    return new
+
+
+def _round(
+    domain: str, ids: Sequence[str], plan: list[Call], answers: Answers, recipe: Recipe, room: int
+) -> list[Call]:
+    if recipe.alone and (new := _unestimated(ids, plan, recipe)):
+        return [Call(domain, recipe.alone, (item,)) for item in new]
+    if again := _further_draws(plan, answers)[: room - _still_needed(ids, plan, recipe)]:
+        return again
+    draws = Counter(call.items for call in plan)
+    if recipe.together:
+        groups = _groups(ids, plan, answers, recipe, room) if room else []
+    elif recipe.alone == "fine" or not recipe.soft:
+        passes = range(room // len(ids) + max(draws.values()))
+        turns = sorted(
+            (draws[item,] + more, hashed(recipe.seed, item), item) for item in ids for more in passes
+        )
+        groups = [(item,) for *_, item in turns[:room]]
+    else:  # a soft answer is the same at every draw
+        groups = []
+    calls = []
+    for group in groups:
+        calls.append(Call(domain, recipe.kinds[-1], group, draws[group]))
+        draws[group] += 1
+    return calls
+
+
+def collect(
+    bank: Bank,
+    recipe: Recipe,
+    budget: int,
+    answer: Answer,
+    plan: Sequence[Call] = (),
+    save: Callable[[list[Call]], None] | None = None,
+) -> tuple[list[Call], Answers]:
+    """Extend `plan` to at most `budget` calls, which must reach `least_calls`. Returns it and its answers.
+
+    `save` gets each round's new calls before they are asked.
+    """
+    plan, answers = list(plan), answer(plan) if plan else {}
+    shares = _shares(bank, _by_domain(plan), recipe, budget)
+    while True:
+        planned = _by_domain(plan)
+        new = [
+            call
+            for domain, ids in bank.items()
+            for call in _round(
+                domain, ids, planned[domain], answers, recipe, shares[domain] - len(planned[domain])
+            )
+        ]
+        if not new:
+            return plan, answers
+        if save:
+            save(new)
+        plan += new
+        answers |= answer(new)
