@@ -16,7 +16,7 @@ from howhard.files.values import MISSING, parse_distinct, refuse
 
 _UNIT = "datetime64[us]"
 _PARTS = (
-    r"(?i)^(?P<day>.*?)(?:(?:\s+at\s+|[T,\s]+)(?P<clock>\d{1,2}:\d\d(?::\d\d)?)(?:[.,](?P<fraction>\d+))?"
+    r"(?i)^(?P<day>.*?)(?:(?:\s+at\s+|[T,\s]+)(?P<clock>\d{1,2}:\d\d(?::\d\d)?)(?:[.,](?P<fraction>\d{1,6})\d*)?"
     r"[\s\x{202f}\x{a0}]*(?P<half>[ap]\.?m\.?)?\s*(?P<zone>Z|(?:UTC|GMT)?(?:\s*[-+]\d\d?(?::?\d\d)?)?)"
     r"(?P<year> \d{4})?(?: \(.*\))?)?$"
 )
@@ -44,31 +44,31 @@ def _parse(cells: pd.Series, day_first: bool | None) -> np.ndarray:
             return times.to_numpy()
     if cells.str.fullmatch(r"[0-9]+(?:[.,][0-9]+)?(?:[eE]\+?[0-9]+)?").all():
         return _from_numbers(cells)
-    # A log has few distinct days and clock times, however many rows it has.
-    parts = pc.extract_regex(text, _PARTS)
-    refuse(cells, parts.is_null().to_numpy(), _NOT_A_DATE)
+    # A log has few distinct days and clock times, however many rows it has, so each part is a category.
+    blocks = [_split(cells.iloc[start : start + 500_000]) for start in range(0, len(cells), 500_000)]
+    parts = pa.concat_tables(blocks).to_pandas().set_axis(cells.index)
+    parts.attrs = cells.attrs
+    day, clock, fraction, zone = (parts[name].rename(cells.name) for name in parts)
+    if (zone != "").any():
+        refuse(cells, zone == "", "has no time zone, while other rows do. Give all of them one, or none.")
+    times = _days(day, day_first)
+    times += parse_distinct(clock, _clock, "timedelta64[us]")
+    times += parse_distinct(fraction, lambda digits: int(digits.ljust(6, "0")), "timedelta64[us]")
+    times -= parse_distinct(zone, _offset, "timedelta64[us]")
+    return times
 
-    def part(name: str) -> pd.Series:
-        column = pd.Series(pc.struct_field(parts, name), index=cells.index, dtype="str", name=cells.name)
-        column.attrs = cells.attrs
-        return column
 
-    zones = part("zone")
-    if (zones != "").any():
-        refuse(cells, zones == "", "has no time zone, while other rows do. Give all of them one, or none.")
-    days, clocks = part("day"), part("clock")
-    days += part("year")
-    clocks += part("half")
-    return (
-        _days(days, day_first)
-        + parse_distinct(clocks, _clock, "timedelta64[us]")
-        + part("fraction")
-        .str[:6]
-        .str.pad(6, "right", "0")
-        .astype("int64[pyarrow]")
-        .to_numpy("timedelta64[us]")
-        - parse_distinct(zones, _offset, "timedelta64[us]")
-    )
+def _split(cells: pd.Series) -> pa.Table:
+    match = pc.extract_regex(pa.chunked_array(cells).combine_chunks(), _PARTS)
+    refuse(cells, match.is_null().to_numpy(zero_copy_only=False), _NOT_A_DATE)
+    nothing = pa.scalar("", pa.large_string())
+    parts = {
+        "day": pc.binary_join_element_wise(match.field("day"), match.field("year"), nothing),
+        "clock": pc.binary_join_element_wise(match.field("clock"), match.field("half"), nothing),
+        "fraction": match.field("fraction"),
+        "zone": match.field("zone"),
+    }
+    return pa.table({name: part.dictionary_encode() for name, part in parts.items()})
 
 
 def _from_numbers(cells: pd.Series) -> np.ndarray:
