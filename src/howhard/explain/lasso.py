@@ -38,7 +38,7 @@ def _paths(x: Floats, y: Floats) -> Floats:
     held_gram, held_target = left_out @ x, left_out @ y
 
     largest = np.abs(target[:, -1:]).max(axis=2, keepdims=True)
-    weights, dual = np.zeros_like(target), np.clip(target, -largest, largest)
+    weights, dual = np.zeros_like(target), target.copy()
     best, lowest = np.zeros_like(target[:, -1]), np.full(largest[:, 0].shape, np.inf)
     waited = np.zeros(lowest.shape)
     for step, penalty in enumerate(PENALTIES):
@@ -60,6 +60,7 @@ def _admm(
     inverse: Floats, target: Floats, penalty: Floats, weights: Floats, dual: Floats
 ) -> tuple[Floats, Floats]:
     """Alternate a ridge step with soft thresholding, from the last penalty's solution (Boyd et al., 2011)."""
+    dual = np.clip(dual, -penalty, penalty)  # or that solution would pass for converged
     for _ in range(MOST_STEPS):
         gap = inverse @ (target + weights - dual) - weights
         unshrunk = weights + dual + RELAXATION * gap

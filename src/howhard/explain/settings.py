@@ -48,6 +48,8 @@ class Explain(Settings):
     blend_items: int = Field(150, ge=10)
     few_shot_draws: int = Field(3, ge=0, le=20)
     pairs_per_item: int = Field(3, ge=0, le=100)
+    predictions: dict[str, str] = Field(default_factory=dict)  # a method that was trained elsewhere: its file
+    paper: dict[str, float] = Field(default_factory=dict)  # published test R² by method, to show beside ours
 
     @model_validator(mode="after")
     def _leaves_a_generation_set(self) -> Self:

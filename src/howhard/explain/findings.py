@@ -1,0 +1,101 @@
+"""The results in sentences."""
+
+import pandas as pd
+
+from howhard.explain.discovery import Discovery
+from howhard.explain.evaluation import noise_ceiling
+from howhard.explain.prediction import ADDED, BEST, OURS
+from howhard.explain.proposing import ROUND
+
+
+def _r2(row: pd.Series) -> str:
+    return f"{row.r2:.2f} (95% interval {row.low:.2f} to {row.high:.2f})"
+
+
+def pool_notes(found: Discovery) -> list[str]:
+    candidates, pool = found.candidates, found.verified.shape[1]
+    asked, answered = (len(table[ROUND].drop_duplicates()) for table in (found.rounds, candidates))
+    merged = candidates.hypothesis.nunique()
+    cap = (
+        f"To save labelling, the study caps this judge's pool at the {pool} that the most rounds proposed. "
+        "A judge without a cap has all of them matched."
+    )
+    return [
+        f"{answered} of {asked} rounds gave a usable list, with {len(candidates)} candidates in all. They fell into "
+        f"{candidates.group.nunique()} groups by {candidates.embedding.iloc[0]}, and were merged into "
+        f"{merged} hypotheses.",
+        cap if pool < merged else "",
+    ]
+
+
+def matching_note(found: Discovery) -> str:
+    verified, missing = found.verified, found.verified.isna().any(axis=1).sum()
+    return (
+        f"{verified.shape[1]} hypotheses were matched to {len(verified)} verification items, and "
+        f"{verified.stack().mean():.0%} of the verdicts are 1. {missing} items lack a verdict after three draws, "
+        "and are left out of the selection."
+    )
+
+
+def selection_note(ranking: pd.DataFrame, curve: pd.DataFrame) -> str:
+    if not (count := int(ranking.selected.sum())) or curve.empty:
+        return "No hypothesis is kept often enough to be selected."
+    row = curve.iloc[min(count, len(curve)) - 1]
+    return (
+        f"{count} hypotheses are selected. The top {row.hypotheses:.0f} reach an adjusted R² of "
+        f"{row.adjusted_r2:.2f}, where shuffled difficulties reach {row.null:.2f} on average (p = {row.p:.2f})."
+    )
+
+
+def effects_note(table: pd.DataFrame) -> str:
+    clear = ((table.low > 0) | (table.high < 0)).sum()
+    return (
+        f"On the test set, {clear} of {len(table)} selected hypotheses have an interval that leaves out zero. "
+        f"Chance alone would give about {0.05 * len(table):.1f}."
+    )
+
+
+def example_notes(table: pd.DataFrame, items: pd.DataFrame) -> list[str]:
+    """Each hypothesis with the text of its first example."""
+    text = dict(zip(items.item_id, items.text, strict=True))
+    firsts = zip(table.hypothesis, (ids.partition("; ")[0] for ids in table.examples), strict=True)
+    return [f"{hypothesis}\nItem {item}: {text[item]}" for hypothesis, item in firsts if item in text]
+
+
+def clearest(tables: dict[str, pd.DataFrame], count: int) -> pd.DataFrame:
+    """From each study's hypotheses.csv, those whose intervals lie furthest from zero."""
+    table = pd.concat(tables, names=["study", "rank"])
+    table = table.assign(distance=table.low.combine(-table.high, max)).sort_values(
+        "distance", ascending=False
+    )
+    table = table.groupby("study").head(count).loc[list(tables)].droplevel("rank")
+    return table[["hypothesis", "prevalence", "sep", "low", "high", "cohens_d", "judge", "respondents"]]
+
+
+def verdict(table: pd.DataFrame) -> str:
+    """Whether the hypotheses predict: only if the interval of their test R² lies above zero."""
+    row = table[table.method == OURS].iloc[0]
+    if row.low > 0:
+        return f"The hypotheses predict the difficulty of unseen items: test R² is {_r2(row)}."
+    return f"Nothing predicts: the hypotheses' test R² is {_r2(row)}, which is not clearly above zero."
+
+
+def ceiling_note(items: pd.DataFrame) -> str:
+    if items.se.isna().all():
+        return "These difficulties come without standard errors, so their noise ceiling cannot be computed."
+    return f"The difficulties' own standard errors put the noise ceiling at {noise_ceiling(items):.2f}."
+
+
+def comparison_notes(table: pd.DataFrame) -> list[str]:
+    rows = table.set_index("method")
+    if not (rows.low > 0).any():
+        return ["No method predicts difficulty: none has an interval above zero."]
+    added = rows[rows.index.str.endswith(ADDED)]
+    rivals = rows.loc[added.index.str.removesuffix(ADDED)]
+    helped = ", ".join(rivals.index[added.gain_low > 0]) or "none of the others"
+    return [
+        f"Alone, the hypotheses reach {_r2(rows.loc[OURS])}. The strongest other method is "
+        f"{rivals.r2.idxmax()}, with {_r2(rivals.loc[rivals.r2.idxmax()])}.",
+        f"Adding the hypotheses gives a gain whose interval lies above zero to: {helped}.",
+        f"The best combination, chosen without the test set, reaches {_r2(rows.loc[BEST])}.",
+    ]

@@ -1,0 +1,128 @@
+"""Section 4.1: the hypotheses against other predictors of difficulty, and added to each."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LassoCV, LinearRegression
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from howhard.errors import Pending
+from howhard.explain.evaluation import (
+    held_out_ids,
+    interval,
+    ols_predictions,
+    r2_draws,
+    resamples_of,
+    training_ids,
+)
+from howhard.explain.features import embedding_features, recorded_scores, surface_features
+from howhard.explain.judged import blend_items, few_shot_scores, pairwise_scores, scored_items
+from howhard.judges.config import Judge
+from howhard.study import Study
+
+OURS, ADDED, BEST = "hypotheses", " + hypotheses", "best combination"
+Fit = Callable[[pd.DataFrame, pd.Series, pd.Index], pd.Series]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    predicted: pd.DataFrame  # test items by methods
+    runs: dict[str, pd.DataFrame]  # for a method that predicts on the scale itself: its single seeds or draws
+    weights: pd.Series  # of the best combination
+
+
+def lasso_predictions(features: pd.DataFrame, difficulty: pd.Series, train: pd.Index) -> pd.Series:
+    """As `ols_predictions`, for more columns than least squares can bear."""
+    known = features.dropna()
+    train = train.intersection(known.index)
+    lasso = LassoCV(alphas=12, eps=0.03, tol=1e-3, precompute=True, cv=KFold(5, shuffle=True, random_state=0))
+    with warnings.catch_warnings(
+        action="ignore", category=ConvergenceWarning
+    ):  # at penalties that lose anyway
+        model = make_pipeline(StandardScaler(), lasso).fit(known.loc[train].to_numpy(), difficulty[train])
+    return pd.Series(model.predict(known.to_numpy()), known.index).reindex(features.index)
+
+
+def blended(scores: pd.DataFrame, difficulty: pd.Series, blend: pd.Index) -> tuple[pd.Series, pd.Series]:
+    """Scores summed with the weights, none negative, that fit the `blend` items best; and those weights."""
+    known = scores.loc[blend].dropna()
+    if len(known) <= scores.shape[1]:
+        return pd.Series(np.nan, scores.index), pd.Series(np.nan, scores.columns)
+    model = LinearRegression(positive=True).fit(known.to_numpy(), difficulty[known.index])
+    weights = pd.Series(model.coef_, scores.columns)
+    return model.intercept_ + scores.loc[:, weights > 0] @ weights[weights > 0], weights
+
+
+def _judged_scores(judge: Judge, study: Study, items: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Sheets or batches for the one do not hold up those for the other."""
+    wanted = {
+        "few-shot judge": (few_shot_scores, study.explain.few_shot_draws),
+        "pairwise judge": (pairwise_scores, study.explain.pairs_per_item),
+    }
+    scores, waits = {}, []
+    for method, (score, count) in wanted.items():
+        try:
+            scores |= {method: score(judge, study, items)} if count else {}
+        except Pending as wait:
+            waits.append(wait)
+    if waits:
+        raise type(waits[0])("\n".join(map(str, waits)))
+    return scores
+
+
+def predict(study: Study, judge: Judge, items: pd.DataFrame, matches: pd.DataFrame) -> Predictions:
+    """Every method's predictions for the test items. No test item's difficulty is read."""
+    train, test, blend = training_ids(items), held_out_ids(items), pd.Index(blend_items(study, items).item_id)
+    difficulty = items.set_index("item_id").difficulty[train]
+    features: dict[str, tuple[Fit, pd.DataFrame]] = {
+        OURS: (ols_predictions, matches),
+        "surface": (ols_predictions, surface_features(items)),
+        "embedding": (lasso_predictions, embedding_features(items, study.explain.embedding)),
+    }
+    predicted, scores = {}, {}
+    for method, (fit, own) in features.items():
+        predicted[method] = fit(own, difficulty, train)[test]
+        scores[method] = pd.concat([fit(own, difficulty, train.difference(blend))[blend], predicted[method]])
+        if method != OURS:
+            predicted[method + ADDED] = fit(pd.concat([own, matches], axis=1), difficulty, train)
+
+    runs = {
+        name: recorded_scores(study, name, scored_items(study, items)) for name in study.explain.predictions
+    }
+    runs |= _judged_scores(judge, study, items)
+    for method, own in runs.items():
+        scores[method] = own.mean(axis=1)
+        predicted[method] = blended(pd.DataFrame(scores)[[method]], difficulty, blend)[0]
+        predicted[method + ADDED] = blended(pd.DataFrame(scores)[[method, OURS]], difficulty, blend)[0]
+    predicted[BEST], weights = blended(pd.DataFrame(scores), difficulty, blend)
+    runs.pop("pairwise judge", None)  # its scores have a scale of their own
+    return Predictions(pd.DataFrame(predicted).reindex(test), runs, weights)
+
+
+def prediction_table(study: Study, items: pd.DataFrame, predictions: Predictions) -> pd.DataFrame:
+    """prediction.csv: each method's test R² with a 95% interval, and the `gain` from adding the hypotheses.
+
+    `r2_single` is the paper's way to score seeds and draws: each as it stands, then the mean.
+    """
+    predicted = predictions.predicted
+    difficulty = items.set_index("item_id").difficulty[predicted.index]
+    counts, rows = resamples_of(len(difficulty), study.resamples, study.seed), []
+    for method, own in predicted.items():
+        draws = r2_draws(own, difficulty, counts)
+        row = dict(zip(["r2", "low", "high"], interval(draws), strict=True)) | {"n_items": own.count()}
+        if (alone := method.removesuffix(ADDED)) != method:
+            gain = draws - r2_draws(predicted[alone].where(own.notna()), difficulty, counts)
+            row |= dict(zip(["gain", "gain_low", "gain_high"], interval(gain), strict=True))
+        if method in predictions.runs:
+            single = predictions.runs[method].apply(lambda run: r2_draws(run, difficulty, counts[:1])[0])
+            row |= {"r2_single": single.mean(), "runs": len(single)}
+        rows.append({"method": method} | row)
+    columns = ["method", "r2", "low", "high", "n_items", "gain", "gain_low", "gain_high", "r2_single", "runs"]
+    table = pd.DataFrame(rows, columns=columns)
+    return table.assign(paper=table.method.map(study.explain.paper).astype(float))

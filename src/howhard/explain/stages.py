@@ -1,0 +1,45 @@
+"""The files of notebooks 09 and 10: what the one hands to the other, and the committed results of real studies."""
+
+import pandas as pd
+
+from howhard.errors import InputError
+from howhard.explain.discovery import Discovery
+from howhard.files.writer import write_csv
+from howhard.judges.config import Judge
+from howhard.notebook import rounded
+from howhard.paths import BUNDLED
+from howhard.runs import Run
+
+REAL = ("gsm8k", "bbh", "winogrande")
+_MARK = "has: "  # keeps a hypothesis apart from the items' own columns
+
+
+def write_matched(run: Run, judge: Judge, found: Discovery) -> None:
+    run.write(
+        "matched", found.items.join(found.matches.add_prefix(_MARK), on="item_id").assign(judge=judge.name)
+    )
+
+
+def read_matched(run: Run, judge: Judge) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The items, and their matches to the selected hypotheses."""
+    table = run.read("matched")
+    if (other := table.judge.iloc[0]) != judge.name:
+        raise InputError(
+            f"The hypotheses in {run.folder} are {other}'s. Run 09_hypotheses.ipynb with {judge.name}."
+        )
+    marked = table.columns[table.columns.str.startswith(_MARK)]
+    matches = table.set_index("item_id")[marked].set_axis(marked.str.removeprefix(_MARK), axis=1)
+    return table.drop(columns=marked), matches
+
+
+def main_table(run: Run, name: str, table: pd.DataFrame, judge: Judge) -> pd.DataFrame:
+    """`run.table`, with a copy at the top of the run folder."""
+    table = table.assign(judge=judge.name)
+    write_csv(rounded(table, 6).assign(respondents=run.study.respondents), run.folder / f"{name}.csv")
+    return run.table(name, table, 2)
+
+
+def real_tables(name: str) -> dict[str, pd.DataFrame]:
+    """A committed table of each real study; `howhard explain STUDY` writes them."""
+    paths = {study: BUNDLED / "figures" / study / f"{name}.csv" for study in REAL}
+    return {study: pd.read_csv(path) for study, path in paths.items() if path.exists()}
