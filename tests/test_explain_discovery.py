@@ -157,7 +157,7 @@ def test_replay_reads_its_plans_and_notices_new_difficulties(tmp_path, monkeypat
     again = discover(study_of(tmp_path, jittered), word_judge(seen))
     assert not seen
     pd.testing.assert_frame_equal(again.matches, first.matches)
-    with pytest.raises(InputError, match="other difficulties. Pass --replan"):
+    with pytest.raises(InputError, match="had other difficulties"):
         planned_items(study_of(tmp_path, items.assign(difficulty=-items.difficulty)))
 
 

@@ -20,7 +20,7 @@ STRATEGIES = {
 
 
 def ablations(found: Discovery, settings: Explain, seed: int = 0) -> pd.DataFrame:
-    """Selection on the hypotheses that a strategy proposed in its first rounds, up to each budget of `questions`.
+    """Selection on what a strategy proposed in its first rounds, up to each budget of `questions`.
 
     `adjusted_r2` is the paper's measure, of the selected on the verification set. It flatters a large pool,
     so `held_out_r2` gives the Lasso's fit to the items that each subsample left out.

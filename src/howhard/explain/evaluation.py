@@ -37,7 +37,7 @@ def held_out_ids(items: pd.DataFrame) -> pd.Index:
 
 
 def resamples_of(n: int, count: int, seed: int) -> Floats:
-    """How often each of n items is drawn: a first row of ones for the sample itself, then `count` resamples."""
+    """How often each of n items is drawn: a row of ones for the sample itself, then `count` resamples."""
     drawn = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), count)
     return np.vstack([np.ones(n), drawn])
 
@@ -102,12 +102,12 @@ def hypothesis_table(
 
 
 def noise_ceiling(items: pd.DataFrame) -> float:
-    """The R² of a perfect predictor: the share of the variance in difficulty that is not error of measurement."""
+    """The R² of a perfect predictor: the share of the variance that is not error of measurement."""
     return float(1 - (items.se**2).mean() / items.difficulty.var())
 
 
 def planted_factors(truth: Path, matches: pd.DataFrame) -> pd.DataFrame:
-    """For each factor that a simulation planted in these items, the hypothesis that correlates most with it."""
+    """For each factor that a simulation planted, the hypothesis that correlates most with it."""
     table = read_table(truth, ["item_id"], others=True).drop_duplicates("item_id").set_index("item_id")
     factors = table.drop(columns=["domain", "difficulty"], errors="ignore").reindex(matches.index)
     factors = factors.apply(pd.to_numeric, errors="coerce").loc[:, lambda own: own.nunique() > 1]

@@ -43,7 +43,7 @@ def surface_features(items: pd.DataFrame) -> pd.DataFrame:
 
 
 def embedding_features(items: pd.DataFrame, embedding: str) -> pd.DataFrame:
-    """Each item's text and reference answer as a vector. TF-IDF learns its vocabulary without the test set."""
+    """Each item's text and answer as a vector. TF-IDF learns its vocabulary without the test set."""
     texts = item_texts(items)
     if embedding == WORDS:
         vectors = tf_idf(texts.tolist(), texts[training_ids(items)].tolist(), WORD_FEATURES)

@@ -21,9 +21,9 @@ def pool_notes(found: Discovery) -> list[str]:
         "A judge without a cap has all of them matched."
     )
     return [
-        f"{answered} of {asked} rounds gave a usable list, with {len(candidates)} candidates in all. They fell into "
-        f"{candidates.group.nunique()} groups by {candidates.embedding.iloc[0]}, and were merged into "
-        f"{merged} hypotheses.",
+        f"{answered} of {asked} rounds gave a usable list, with {len(candidates)} candidates in all. "
+        f"They fell into {candidates.group.nunique()} groups by {candidates.embedding.iloc[0]}, and were "
+        f"merged into {merged} hypotheses.",
         cap if pool < merged else "",
     ]
 
@@ -32,8 +32,8 @@ def matching_note(found: Discovery) -> str:
     verified, missing = found.verified, found.verified.isna().any(axis=1).sum()
     return (
         f"{verified.shape[1]} hypotheses were matched to {len(verified)} verification items, and "
-        f"{verified.stack().mean():.0%} of the verdicts are 1. {missing} items lack a verdict after three draws, "
-        "and are left out of the selection."
+        f"{verified.stack().mean():.0%} of the verdicts are 1. {missing} items lack a verdict "
+        "after three draws, and are left out of the selection."
     )
 
 
@@ -43,15 +43,16 @@ def selection_note(ranking: pd.DataFrame, curve: pd.DataFrame) -> str:
     row = curve.iloc[min(count, len(curve)) - 1]
     return (
         f"{count} hypotheses are selected. The top {row.hypotheses:.0f} reach an adjusted R² of "
-        f"{row.adjusted_r2:.2f}, where shuffled difficulties reach {row.null:.2f} on average (p = {row.p:.2f})."
+        f"{row.adjusted_r2:.2f}, where shuffled difficulties reach {row.null:.2f} on average "
+        f"(p = {row.p:.2f})."
     )
 
 
 def effects_note(table: pd.DataFrame) -> str:
     clear = ((table.low > 0) | (table.high < 0)).sum()
     return (
-        f"On the test set, {clear} of {len(table)} selected hypotheses have an interval that leaves out zero. "
-        f"Chance alone would give about {0.05 * len(table):.1f}."
+        f"On the test set, {clear} of {len(table)} selected hypotheses have an interval that leaves out "
+        f"zero. Chance alone would give about {0.05 * len(table):.1f}."
     )
 
 

@@ -72,8 +72,8 @@ def split_items(bank: pd.DataFrame, verification: float, test: float, seed: int)
         names.append(SPLITS[behind])
     if counts.min() < FEWEST:
         raise InputError(
-            f"{len(dealt)} different items with a difficulty are too few: each of the three sets needs {FEWEST}, "
-            f"which takes {int(np.ceil(FEWEST / shares.min()))} items. A few hundred give usable intervals."
+            f"{len(dealt)} different items with a difficulty are too few: each of the three sets needs "
+            f"{FEWEST}, which takes {int(np.ceil(FEWEST / shares.min()))} items. A few hundred are better."
         )
     items["split"] = items.text.map(dict(zip(dealt.text, names, strict=True)))
     return items[["item_id", "split", "bucket", "shown"]].astype({"bucket": int})

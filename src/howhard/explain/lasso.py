@@ -28,7 +28,7 @@ def lasso_cv(x: Floats, y: Floats, subsamples: NDArray[np.intp]) -> Floats:
 
 
 def _paths(x: Floats, y: Floats) -> Floats:
-    """x and y are [subsample, row, column]. Along a new second axis lie the five training sets and the whole."""
+    """x and y are [subsample, row, column]. A new second axis holds five training sets and the whole."""
     held = np.arange(x.shape[1]) % FOLDS == np.arange(FOLDS + 1)[:, None]
     share = (~held / (~held).sum(axis=1, keepdims=True))[..., None]
     x, y = (values[:, None] - (values[:, None] * share).sum(axis=2, keepdims=True) for values in (x, y))

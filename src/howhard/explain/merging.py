@@ -27,7 +27,7 @@ _MERGED = re.compile(r"(.*\w.*?)\s*\(from ([\d,\sand]+)\)\W*", re.IGNORECASE)
 
 
 def group_candidates(texts: Sequence[str], embedding: str, similarity: float | None = None) -> pd.DataFrame:
-    """For each text its `group`, by average linkage down to a mean cosine of `similarity`, and the `embedding`.
+    """Each text's `group`, by average linkage down to a cosine of `similarity`, and the `embedding` used.
 
     Where the encoder cannot be had TF-IDF stands in, since the proposals have been paid for by now.
     """
@@ -70,7 +70,7 @@ def merge_requests(study: Study, grouped: pd.DataFrame) -> list[Request]:
 
 
 def merge(judge: Judge, study: Study, grouped: pd.DataFrame) -> pd.DataFrame:
-    """`grouped` with the `hypothesis` that replaces each candidate. One that the judge left out stays as it is."""
+    """`grouped` with the `hypothesis` that replaces each candidate. One that the judge left out stays."""
     wording = {
         texts[number - 1]: hypothesis
         for texts, merged in zip(

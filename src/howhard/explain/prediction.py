@@ -65,7 +65,8 @@ def _judged_scores(judge: Judge, study: Study, items: pd.DataFrame) -> dict[str,
         "few-shot judge": (few_shot_scores, study.explain.few_shot_draws),
         "pairwise judge": (pairwise_scores, study.explain.pairs_per_item),
     }
-    scores, waits = {}, []
+    scores: dict[str, pd.DataFrame] = {}
+    waits = []
     for method, (score, count) in wanted.items():
         try:
             scores |= {method: score(judge, study, items)} if count else {}

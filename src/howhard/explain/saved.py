@@ -10,7 +10,7 @@ from howhard.files.values import numbers, refuse
 
 
 def read_hypotheses(path: Path) -> pd.DataFrame:
-    """hypothesis and weight: what it adds to an item's difficulty, on the scale of the study that found it."""
+    """hypothesis and weight: what it adds to an item's difficulty, on the scale of its own study."""
     table = read_table(path, ["hypothesis", "weight"])
     if table.empty:
         raise InputError(f"{path} lists no hypotheses.")

@@ -1,4 +1,4 @@
-"""The files of notebooks 09 and 10: what the one hands to the other, and the committed results of real studies."""
+"""The files of notebooks 09 and 10, and the committed results of the real studies."""
 
 import pandas as pd
 
