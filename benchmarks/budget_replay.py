@@ -25,6 +25,7 @@ from howhard.rating.evidence import comparisons_of
 from howhard.rating.formats import CALLS_PER_ITEM, DEFAULT_FORMAT, recipe_of
 from howhard.rating.screen import screen_calls
 from howhard.rating.trials import cost_of, hold_out, study_examiner, try_format
+from howhard.references import ceilings
 from howhard.sampling import planned_sample
 from howhard.stats.bootstrap import bootstrap_spearman, interval
 from howhard.stats.bradley_terry import fit_bradley_terry
@@ -70,10 +71,8 @@ def compared(study, trials):
     return table
 
 
-def ceiling(items):
-    """The root of each domain's reliability, from the standard errors, averaged."""
-    by_domain = items.assign(noise=items.se**2).groupby("domain")
-    return np.sqrt(1 - by_domain.noise.mean() / by_domain.difficulty.var()).mean()
+def ceiling(items, seed):
+    return ceilings(items, seed).mean()
 
 
 def anchored(rated, seed):
@@ -100,7 +99,9 @@ def main(name, *judges):
             trials["a tenth", 0] = try_format(study, items, judge, DEFAULT_FORMAT, calls)
             table = anchored(trials[DEFAULT_FORMAT, CALLS_PER_ITEM][0], study.seed)
             write_csv(rounded(table, 4).assign(judge=judge.name, **marks), OUT / "anchors_children.csv")
-        tables.append(compared(study, trials).assign(ceiling=ceiling(items), judge=judge.name, **marks))
+        tables.append(
+            compared(study, trials).assign(ceiling=ceiling(items, study.seed), judge=judge.name, **marks)
+        )
     write_csv(table := rounded(pd.concat(tables, ignore_index=True), 4), OUT / f"replay_{name}.csv")
     print(table.to_string())
 

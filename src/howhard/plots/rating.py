@@ -1,5 +1,7 @@
 """Figures of ratings, and of what a budget buys."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -96,7 +98,18 @@ def error_by_pupils(table: pd.DataFrame) -> Figure:
     """A line for each column, against the index: the number of pupils."""
     figure, (axis,) = panels("A rating matters most before the first pupils have answered", size=(6.5, 3.0))
     for name, error in table.items():
-        axis.plot(error, "o-", markersize=4, label=name)
+        axis.plot(error, "o-", markersize=4, label=label(name))
     axis.set(xlabel="pupils who answered each item", ylabel="RMSE of difficulty (logits)", ylim=(0, None))
     axis.legend()
+    return figure
+
+
+def pairs_asked(pairs: Sequence[Sequence[str]], seen: Mapping[str, float]) -> Figure:
+    """The first and the last sweep's worth of pairs, by the judge's view of each item."""
+    figure, axes = panels("Later sweeps pair similar items", 2, size=(3.4, 3.0), sharex=True, sharey=True)
+    sweeps = {"first sweep": pairs[: len(seen) - 1], "last sweep": pairs[1 - len(seen) :]}
+    for axis, (name, own) in zip(axes, sweeps.items(), strict=True):
+        axis.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
+        axis.plot(*np.array([[seen[item] for item in pair] for pair in own]).T, "o", markersize=3.5)
+        axis.set(title=name, xlabel="first item, as the judge sees it", ylabel="second item")
     return figure

@@ -5,7 +5,7 @@ all and puts each once in either position. Chance comes from hashes of the ids: 
 every machine, and changes little when items are added.
 """
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from math import ceil
@@ -96,15 +96,18 @@ def _line_up(members: list[str], luck: Mapping[str, int], guess: Guess | None) -
 def _path(line: list[str], taken: set[Group], seed: int) -> list[Group]:
     """New pairs along the line, each in the order that `ordered_pair` gives it.
 
-    An item steps back from the end of the path until both its pairs run the right way. Among pairs that
-    are all new such a place exists (every tournament has a Hamiltonian path), on average one step back.
+    Each step goes to the next item in the line that runs the right way. The few that are left are slipped
+    in further back: among pairs that are all new there is a place (every tournament has a Hamiltonian path).
     """
 
     def leads(a: str, b: str) -> bool:
         return (a, b) not in taken and ordered_pair(a, b, seed) == (a, b)
 
-    path: list[str] = []
-    for item in line:
+    path, waiting = line[:1], deque(line[1:])
+    while (step := next((item for item in waiting if leads(path[-1], item)), None)) is not None:
+        waiting.remove(step)
+        path.append(step)
+    for item in waiting:
         for at in range(len(path), -1, -1):
             if (at == 0 or leads(path[at - 1], item)) and (at == len(path) or leads(item, path[at])):
                 path.insert(at, item)

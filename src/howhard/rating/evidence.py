@@ -30,7 +30,6 @@ class Scores:
     """A larger `score` is harder. Scores have mean 0 and SD 1, and `se` is comparison noise only."""
 
     items: pd.DataFrame  # score, se by item_id; NaN for an item that no answer links to the others
-    soft: bool = False
     first_harder: float = np.nan  # how often the first of two equal items is judged harder
     consistency: float = np.nan  # the share of comparisons that run the way of the scores
 
@@ -127,7 +126,7 @@ def fit_scores(ids: Sequence[str], answers: Answers) -> Scores:
     fit = _fit(pairs, estimates.score, soft)
     agreement = (1 + np.sign(_gaps(pairs, fit)) * np.sign(p - 0.5)) / 2
     items = standardised(fit.items.set_index("item_id")).reindex(ids)
-    return Scores(items, soft, float(expit(fit.position * temperature)), float(agreement.mean()))
+    return Scores(items, float(expit(fit.position * temperature)), float(agreement.mean()))
 
 
 def pooled(scores: Sequence[pd.DataFrame]) -> pd.DataFrame:

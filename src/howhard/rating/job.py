@@ -22,7 +22,7 @@ from howhard.rating.plan_file import PlanFile
 from howhard.rating.reasons import reason_requests, reasons_for
 from howhard.rating.scale import on_scale
 from howhard.rating.screen import require_passed, screen_calls, screen_results
-from howhard.rating.sittings import Sitting, for_each, quote, score, share_budget
+from howhard.rating.sittings import Sitting, for_each, hard_if_need_be, quote, score, share_budget
 from howhard.settings import validated
 from howhard.study import Context
 
@@ -100,29 +100,33 @@ def rate(
     contexts = {domain: (domains or {}).get(domain, common) for domain in bank}
     texts = dict(zip(zip(table.domain, table.item_id, strict=True), table.text, strict=True))
     shipped = None if isinstance(source, pd.DataFrame) else Path(source).with_suffix(".plans")
-    sittings = []
-    for one in judges:
+    matching = [] if saved is None else reason_requests(saved, table)
+
+    def sitting(one: Judge, budget: int | None) -> Sitting:
         if budget is not None:  # a call that timed out may be billed, and its repeat is not in the plan
             one = one.model_copy(update={"max_calls": min(one.max_calls, one.meter.calls + budget)})
         recipe = recipe_of(one, format, seed)
         settings = {"judge": one.id, "kinds": recipe.kinds, "seed": seed, "context": common.model_dump()}
         file = PlanFile(settings, Path(plans) if plans else None, shipped, replan)
-        screening = screen_calls(recipe.kinds) if screen else []
-        sittings.append(Sitting(Examiner(one, texts, contexts), recipe, file, screening))
-    matching = [] if saved is None else reason_requests(saved, table)
-    shares = list(
-        zip(sittings, share_budget(bank, sittings, budget, len(matching) * (1 + FURTHER_DRAWS)), strict=True)
-    )
-
-    if any(one.dry_run for one in judges):
-        for_each(
-            [partial(quote, bank, s, calls, matching if s is sittings[0] else []) for s, calls in shares]
+        return Sitting(
+            Examiner(one, texts, contexts), recipe, file, screen_calls(recipe.kinds if screen else [])
         )
-    screened = None
-    if screen:
-        screened = pd.concat(for_each([partial(screen_results, s.judge, s.recipe.kinds) for s in sittings]))
-        require_passed(screened)
-    scores, conduct = zip(*for_each([partial(score, bank, s, calls) for s, calls in shares]), strict=True)
-    ratings, found = _tables(table, list(scores))
-    why = None if saved is None else reasons_for(sittings[0].judge, saved, table)
-    return Ratings(ratings, found, pd.concat(conduct, ignore_index=True), screened, format, why)
+
+    def attempt(judges: list[Judge], budget: int | None) -> Ratings:
+        sittings = [sitting(one, budget) for one in judges]
+        budgets = share_budget(bank, sittings, budget, len(matching) * (1 + FURTHER_DRAWS))
+        shares, screened = list(zip(sittings, budgets, strict=True)), None
+        if any(one.dry_run for one in judges):
+            for_each([partial(quote, bank, s, calls, matching * (s is sittings[0])) for s, calls in shares])
+        if screen:
+            screened = pd.concat(
+                for_each([partial(screen_results, s.judge, s.recipe.kinds) for s in sittings])
+            )
+            require_passed(screened)
+        scores, conduct = zip(*for_each([partial(score, bank, s, calls) for s, calls in shares]), strict=True)
+        why = None if saved is None else reasons_for(sittings[0].judge, saved, table)
+        return Ratings(
+            *_tables(table, list(scores)), pd.concat(conduct, ignore_index=True), screened, format, why
+        )
+
+    return hard_if_need_be(attempt, judges, budget)

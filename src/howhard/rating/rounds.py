@@ -53,19 +53,19 @@ def _still_needed(ids: Sequence[str], plan: Sequence[Call], recipe: Recipe) -> i
     return len(_unestimated(ids, plan, recipe)) + links
 
 
-def least_calls(bank: Bank, plan: Sequence[Call], recipe: Recipe) -> int:
-    """The plan so far, and what it takes to estimate each item once and to link each domain."""
+def least_calls(bank: Bank, plan: Sequence[Call], recipe: Recipe) -> list[int]:
+    """By domain: the plan so far, and what it takes to estimate each item once and to link them all."""
     planned = _by_domain(plan)
-    return len(plan) + sum(_still_needed(ids, planned[domain], recipe) for domain, ids in bank.items())
+    return [len(planned[d]) + _still_needed(ids, planned[d], recipe) for d, ids in bank.items()]
 
 
-def _shares(bank: Bank, planned: Mapping[str, list[Call]], recipe: Recipe, budget: int) -> dict[str, int]:
-    """Each domain gets its least, and each further call goes where there are fewest per item."""
-    shares = {d: len(planned[d]) + _still_needed(ids, planned[d], recipe) for d, ids in bank.items()}
-    queue = sorted((shares[domain] / len(ids), domain) for domain, ids in bank.items())
-    for _ in range(budget - sum(shares.values())):
-        shares[domain := queue[0][1]] += 1
-        heapq.heapreplace(queue, (shares[domain] / len(bank[domain]), domain))
+def fair_shares(least: Sequence[int], sizes: Sequence[int], budget: int) -> list[int]:
+    """Each party gets its least, and each further call goes where there are fewest for its size."""
+    shares = list(least)
+    queue = sorted((calls / sizes[party], party) for party, calls in enumerate(shares))
+    for _ in range(budget - sum(shares)):
+        shares[party := queue[0][1]] += 1
+        heapq.heapreplace(queue, (shares[party] / sizes[party], party))
     return shares
 
 
@@ -148,15 +148,13 @@ def collect(
     `save` gets each round's new calls before they are asked.
     """
     plan, answers = list(plan), answer(plan) if plan else {}
-    shares = _shares(bank, _by_domain(plan), recipe, budget)
+    shares = fair_shares(least_calls(bank, plan, recipe), [len(ids) for ids in bank.values()], budget)
     while True:
         planned = _by_domain(plan)
         new = [
             call
-            for domain, ids in bank.items()
-            for call in _round(
-                domain, ids, planned[domain], answers, recipe, shares[domain] - len(planned[domain])
-            )
+            for (domain, ids), share in zip(bank.items(), shares, strict=True)
+            for call in _round(domain, ids, planned[domain], answers, recipe, share - len(planned[domain]))
         ]
         if not new:
             return plan, answers

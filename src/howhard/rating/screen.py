@@ -4,7 +4,8 @@ They are the same for every bank, and are put with the prompts that the run will
 sensibly and still estimate backwards.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import product
 
 import pandas as pd
 
@@ -21,7 +22,7 @@ EASY, HARD = [f"easy {i}" for i in range(4)], [f"hard {i}" for i in range(4)]
 _SIX = (EASY[0], HARD[0], EASY[1], HARD[1], EASY[2], HARD[2])
 
 
-def screen_calls(kinds: Iterable[Kind]) -> list[Call]:
+def screen_calls(kinds: Sequence[Kind]) -> list[Call]:
     pairs = list(zip(EASY, HARD, strict=True))
     shown = {"pairwise": pairs + [pair[::-1] for pair in pairs], "ranking": [_SIX, _SIX[::-1]]}
     return [Call(DOMAIN, kind, items) for kind in kinds for items in shown.get(kind, [(i,) for i in _SIX])]
@@ -34,33 +35,36 @@ def screen_examiner(judge: Judge) -> Examiner:
 
 
 def _verdicts(kind: Kind, answers: Answers) -> list[bool]:
-    """For each easy and hard task that the answers set side by side: is the hard one judged harder?"""
-    own = {call.items: answers.get(call) for call in screen_calls([kind])}
+    """For each easy and hard task that usable answers set side by side: is the hard one judged harder?"""
+    own = {call.items: answers[call] for call in screen_calls([kind]) if answers.get(call) is not None}
     if kind == "pairwise":
-        return [p is not None and (p > 0.5 if a in HARD else p < 0.5) for (a, _), p in own.items()]
+        return [p > 0.5 if first in HARD else p < 0.5 for (first, _), p in own.items()]
     if kind == "ranking":
-        ease = [{items[at]: place for place, at in enumerate(order or ())} for items, order in own.items()]
+        ease = [{items[at]: place for place, at in enumerate(order)} for items, order in own.items()]
     else:
-        ease = [{item: p for (item,), p in own.items() if p is not None}]
-    return [e.get(easy, -1) > e.get(hard, 99) for e in ease for easy in EASY[:3] for hard in HARD[:3]]
+        ease = [{item: p for (item,), p in own.items()}]
+    return [e[easy] > e[hard] for e in ease for easy, hard in product(EASY, HARD) if easy in e and hard in e]
 
 
-def screen_results(judge: Judge, kinds: Iterable[Kind]) -> pd.DataFrame:
-    """A row per kind of call. The judge passes a kind if it gets at most one comparison wrong."""
-    calls = screen_calls(kinds := list(kinds))
-    answers = screen_examiner(judge)(calls)
+def _passes(verdicts: list[bool]) -> bool:
+    """One slip is allowed, unless unusable replies left few comparisons."""
+    return len(verdicts) >= 3 and verdicts.count(False) <= (len(verdicts) >= 6)
+
+
+def screen_results(judge: Judge, kinds: Sequence[Kind]) -> pd.DataFrame:
+    """A row per kind of call: how many comparisons were right, of how many, and whether that passes."""
+    answers = screen_examiner(judge)(screen_calls(kinds))
     verdicts = {kind: _verdicts(kind, answers) for kind in kinds}
-    rows = [
-        (judge.name, kind, sum(own), len(own), sum(own) >= len(own) - 1) for kind, own in verdicts.items()
-    ]
+    rows = [(judge.name, kind, sum(own), len(own), _passes(own)) for kind, own in verdicts.items()]
     return pd.DataFrame(rows, columns=["judge", "kind", "right", "of", "passed"])
 
 
 def require_passed(results: pd.DataFrame) -> None:
     if not (failed := results[~results.passed]).empty:
+        failed = failed[failed.judge == failed.judge.iloc[0]]
         counts = " and ".join(f"{row.right} of {row.of} in {row.kind} calls" for row in failed.itertuples())
         raise JudgeError(
             f"{failed.judge.iloc[0]} failed the screen, so no item was rated. Of comparisons as obvious as "
-            f"1 + 1 against 4786 x 3957, it got {counts} right; at most one may be wrong. "
+            f"1 + 1 against 4786 x 3957, it got {counts} right. "
             "Name another judge, or pass --no-screen to rate all the same."
         )

@@ -1,5 +1,6 @@
 """Each judge's part in a run: its share of the budget, its cost, and its scores."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from howhard.errors import DryRun, InputError, Pending
+from howhard.errors import DryRun, InputError, NoProbabilities, Pending
 from howhard.judges.asking import ask
 from howhard.judges.config import Judge
 from howhard.judges.request import Request
@@ -15,7 +16,7 @@ from howhard.rating.calls import Answers, Call, Examiner
 from howhard.rating.evidence import fit_scores
 from howhard.rating.formats import CALLS_PER_ITEM
 from howhard.rating.plan_file import PlanFile
-from howhard.rating.rounds import Bank, Recipe, collect, least_calls
+from howhard.rating.rounds import Bank, Recipe, collect, fair_shares, least_calls
 from howhard.rating.screen import screen_examiner
 
 MOST_CALLS = 1_000_000
@@ -35,28 +36,38 @@ class Sitting:
 
 
 def share_budget(bank: Bank, sittings: list[Sitting], budget: int | None, matching: int) -> list[int]:
-    """Each judge's calls about the items: its least, and an equal share of the rest."""
-    least = [least_calls(bank, s.file.about(bank), s.recipe) for s in sittings]
-    screening = sum(len(s.screening) for s in sittings)
+    """Each judge's calls about the items, once the screen and the hypotheses have theirs."""
+    earlier = [s.file.about(bank) for s in sittings]
+    least = [sum(least_calls(bank, plan, s.recipe)) for s, plan in zip(sittings, earlier, strict=True)]
+    aside = (screening := sum(len(s.screening) for s in sittings)) + matching
     if budget is None:
-        budgets = [max(calls, CALLS_PER_ITEM * sum(map(len, bank.values()))) for calls in least]
-    elif (spare := budget - screening - matching - sum(least)) >= 0:
-        budgets = [calls + spare // len(sittings) for calls in least]
-    else:
-        earlier = sum(len(s.file.about(bank)) for s in sittings)
+        budget = aside + sum(max(calls, CALLS_PER_ITEM * sum(map(len, bank.values()))) for calls in least)
+    if budget > MOST_CALLS:
+        raise InputError(f"This run could take {budget:,} calls, and the limit is {MOST_CALLS:,}.")
+    if budget < (minimum := aside + sum(least)):
         parts = {
-            "in the saved plan, which --replan discards": earlier,
-            "to put every item on its domain's scale": sum(least) - earlier,
+            "in the saved plan, which --replan discards": sum(map(len, earlier)),
+            "to put every item on its domain's scale": sum(least) - sum(map(len, earlier)),
             "for the screen": screening,
             "to match the hypotheses, further draws included": matching,
         }
         detail = "; ".join(f"{count:,} {use}" for use, count in parts.items() if count)
-        raise InputError(
-            f"A budget of {budget} calls is too small: the minimum is {budget - spare} ({detail})."
-        )
-    if sum(budgets) > MOST_CALLS:
-        raise InputError(f"This run would take {sum(budgets):,} calls, and the limit is {MOST_CALLS:,}.")
-    return budgets
+        raise InputError(f"A budget of {budget} calls is too small: the minimum is {minimum} ({detail}).")
+    return fair_shares(least, [1] * len(least), budget - aside)
+
+
+def hard_if_need_be(
+    attempt: Callable[[list[Judge], int | None], T], judges: list[Judge], budget: int | None
+) -> T:
+    """Start again with hard answers from a server that turns out to give no log-probabilities."""
+    before = {judge.name: judge.meter.calls for judge in judges}
+    try:
+        return attempt(judges, budget)
+    except NoProbabilities as error:
+        plain = next(judge for judge in judges if str(error).startswith(f"{judge.name}:"))
+    print(f"{plain.name} gives no usable log-probabilities; going on with hard answers.", file=sys.stderr)
+    judges = [judge.model_copy(update={"top_k": 0}) if judge is plain else judge for judge in judges]
+    return hard_if_need_be(attempt, judges, budget and budget - (plain.meter.calls - before[plain.name]))
 
 
 def for_each(steps: Sequence[Callable[[], T]]) -> list[T]:
