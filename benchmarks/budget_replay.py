@@ -3,10 +3,7 @@
     python benchmarks/budget_replay.py example
     python benchmarks/budget_replay.py children
 
-The default format is chosen by this rule, before `children` is run. Of the formats that meet the simulated
-targets (budget_simulation.py), take the one with the highest mean Spearman on `example` at three calls per
-item, with the model-labelled judge. If the paired interval of its lead over a format that takes fewer
-tokens holds zero, take that one.
+The default format was chosen on `example` and in simulation, before `children` was run: see docs/rating.md.
 """
 
 import sys

@@ -76,12 +76,13 @@ DESIGNS = {
     "pairwise": partial(ours, "pairwise"),
     "ranking": partial(ours, "ranking"),
     "fine": partial(ours, "fine"),
+    "mixed, not adapted": partial(ours, Recipe("fine", "pairwise", adapt=False)),
     "pairwise, not adapted": partial(ours, Recipe(together="pairwise", adapt=False)),
     "random pairs": random_pairs,
     "pairsort": partial(peer, True),
     "pairsort, one order": partial(peer, False),
 }
-HARD_ONLY = ("ranking", "fine", "pairwise, not adapted")  # probabilities change nothing in these
+HARD_ONLY = ("ranking", "fine", "mixed, not adapted", "pairwise, not adapted")
 
 
 def agreement(design, settings, *calls):
