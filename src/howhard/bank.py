@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from howhard import datasets
@@ -24,9 +25,13 @@ def load_data(study: Study) -> Dataset:
     if data.items is None:
         loaded = datasets.load(str(data.dataset))
     else:
-        items, log = read_items(data.items, data.columns), None
+        items, log = read_items(data.items, data.item_columns), None
         if source := data.log or data.matrix:
-            log = read_log(source, data.columns, data.day_first) if data.log else read_matrix(source)
+            log = (
+                read_log(source, data.log_columns, data.day_first)
+                if data.log
+                else read_matrix(source, data.log_columns)
+            )
             items, log = _in_the_same_domains(study, items, log)
         loaded = Dataset(items, log, "")
     if strays := sorted(set(study.domains) - set(loaded.items.domain)):
@@ -77,7 +82,9 @@ def known_difficulties(items: pd.DataFrame, sigma: float = ASSUMED_SIGMA) -> pd.
 
 @dataclass(frozen=True)
 class Calibrated:
-    bank: pd.DataFrame  # the items that have a difficulty, with it
+    bank: (
+        pd.DataFrame
+    )  # the items that have a difficulty, with it; `relative_se` is the error that can reorder them
     removed: pd.DataFrame  # the responses that each filter took from each domain
     summary: pd.DataFrame  # Table 1
     notes: list[str]
@@ -98,17 +105,21 @@ def calibrate_study(study: Study, data: Dataset) -> Calibrated:
                 f"{study.file} names no log or matrix, and no item has a difficulty or p_correct."
             )
         note = f"No log: the difficulties are the study's own, linked to p_correct by an ability SD of {ASSUMED_SIGMA:g}."
+        bank = bank.assign(relative_se=bank.se)
         return Calibrated(bank, pd.DataFrame(), bank.groupby("domain").size().to_frame("items"), [note])
     try:
         prepared = prepare(data.responses, study.filters)
         calibration = calibrate(prepared)
     except InputError as error:
         raise InputError(f"{study.data.log or study.data.matrix or study.file}: {error}") from None
-    steps = prepared.removed[prepared.removed.step != "whole log"]
+    bank, steps = _joined(data.items, calibration.difficulties), prepared.removed.query("step != 'whole log'")
+    summary = summarise(prepared).merge(calibration.fits[["domain", "sigma"]])
+    # Drawing an able or a weak sample of pupils moves all the items together, and so leaves their order alone.
+    shared = bank.domain.map(dict(zip(summary.domain, summary.sigma**2 / summary.users, strict=True)))
     return Calibrated(
-        _joined(data.items, calibration.difficulties),
+        bank.assign(relative_se=np.sqrt(np.maximum(bank.se**2 - shared, bank.se**2 / 4))),
         steps.pivot_table("removed", "step", "domain", aggfunc="sum", fill_value=0, sort=False),
-        summarise(prepared).merge(calibration.fits[["domain", "sigma"]]),
+        summary,
         fit_notes(calibration) or ["Every fit converged, and every item has both right and wrong answers."],
     )
 

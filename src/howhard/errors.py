@@ -13,6 +13,10 @@ class JudgeError(HowhardError):
     """A judge that cannot, or should not, be asked any further."""
 
 
+class NoProbabilities(JudgeError):
+    """The judge answers, but without usable log-probabilities."""
+
+
 class Pending(HowhardError):
     """Requests have gone out in sheets or a batch; the same command continues once they are answered."""
 

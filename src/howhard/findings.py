@@ -1,7 +1,5 @@
 """Results as a reader wants them: wide tables, and answers to the research questions in words."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 
 from howhard.agreement import FACTORS, HEADLINE, Agreement, headline
@@ -9,7 +7,7 @@ from howhard.estimates import CELL
 from howhard.plots.style import label
 from howhard.references import published
 
-NOT_FILLED = "not filled"
+NO_VALUE = "no value"
 
 
 def _number(value: float, sign: str = "") -> str:
@@ -19,7 +17,7 @@ def _number(value: float, sign: str = "") -> str:
 def with_interval(row: pd.Series, value: str = "rho") -> str:
     """`0.73 [0.69, 0.77]`, with a sign for a difference."""
     if pd.isna(row[value]):
-        return NOT_FILLED
+        return NO_VALUE
     estimate = _number(row[value], "+" * (value == "difference"))
     return estimate if pd.isna(row.low) else f"{estimate} [{_number(row.low)}, {_number(row.high)}]"
 
@@ -45,8 +43,14 @@ def beside_paper(effects: pd.DataFrame, table: str) -> pd.DataFrame:
     return wide(effects, "within", "judge", "difference").reindex(theirs.index).join(theirs)
 
 
-def _verdict(row: pd.Series, words: Sequence[str] = ("is better", "is worse")) -> str:
-    return words[0] if row.low > 0 else words[1] if row.high < 0 else "makes no clear difference"
+def _verdict(row: pd.Series) -> str:
+    return (
+        "does better than"
+        if row.low > 0
+        else "does worse than"
+        if row.high < 0
+        else "is not clearly apart from"
+    )
 
 
 def against_humans(result: Agreement) -> list[str]:
@@ -70,7 +74,7 @@ def of_factor(effects: pd.DataFrame, factor: str) -> list[str]:
     """RQ2 to RQ4, from the average effect of each judge."""
     high, low = FACTORS[factor]
     return [
-        f"{row.judge}: {high} {_verdict(row)} against {low}, {with_interval(row, 'difference')}, over {row.cells} cells."
+        f"{row.judge}: {high} {_verdict(row)} {low}, {with_interval(row, 'difference')}, over {row.cells} cells."
         if row.cells
         else f"{row.judge} has no cells in which to compare {high} with {low}."
         for _, row in effects[effects.within == "average"].iterrows()

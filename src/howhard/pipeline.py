@@ -1,11 +1,14 @@
 """Running notebooks through papermill, so that a run leaves all of its results or none."""
 
 import logging
+import os
 import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
+from uuid import uuid4
 
 import papermill
 from jupyter_client import AsyncKernelManager
@@ -26,7 +29,13 @@ class OwnKernel(AsyncKernelManager):
     """This environment's Python, whatever else is registered under the name python3."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"kernel_spec_manager": KernelSpecManager(kernel_dirs=[])})
+        # Where there are Unix sockets, the kernel needs no network port, not even on this machine.
+        sockets = (
+            {"transport": "ipc", "ip": f"{gettempdir()}/howhard-{uuid4().hex[:8]}"}
+            if os.name == "posix"
+            else {}
+        )
+        super().__init__(**options | sockets | {"kernel_spec_manager": KernelSpecManager(kernel_dirs=[])})
 
 
 def execute(notebook: Path, folder: Path, parameters: dict[str, Any]) -> Path:

@@ -36,18 +36,16 @@ def baselines(items: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_criterion(estimates: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
-    """The judges' and the baselines' scores, each beside the item's Rasch `difficulty` and `difficulty_se`."""
+    """The judges' and the baselines' scores, each beside the item's Rasch `difficulty` and `relative_se`."""
     judged = sample[sample.role == "judged"]
-    criterion = judged[["domain", "item_id", "difficulty", "se"]].rename(columns={"se": "difficulty_se"})
+    criterion = judged[["domain", "item_id", "difficulty", "relative_se"]]
     return pd.concat([estimates, baselines(judged)]).merge(criterion, on=["domain", "item_id"])
 
 
 def ceilings(estimates: pd.DataFrame, seed: int) -> pd.Series:
     """Each domain's noise ceiling, on the judged items."""
     items = estimates.drop_duplicates(["domain", "item_id"]).sort_values("item_id").groupby("domain")
-    return pd.Series(
-        {domain: noise_ceiling(own.difficulty, own.difficulty_se, seed) for domain, own in items}
-    )
+    return pd.Series({domain: noise_ceiling(own.difficulty, own.relative_se, seed) for domain, own in items})
 
 
 def by_truth(estimates: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
@@ -61,3 +59,8 @@ def published(name: str) -> pd.DataFrame:
     """A table of paper 1, such as `table_3`, or the `human_raters` that it cites."""
     differences = name in ("table_4", "table_5", "table_6")  # their stars make them text
     return pd.read_csv(BUNDLED / "data" / "published" / f"{name}.csv", dtype=str if differences else None)
+
+
+def committed(name: str) -> pd.DataFrame:
+    """One of our own result tables in figures/, such as `children/estimates`."""
+    return pd.read_csv(BUNDLED / "figures" / f"{name}.csv", dtype={"item_id": str})

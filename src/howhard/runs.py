@@ -51,7 +51,7 @@ class Run:
         parts = {
             "bank": [
                 study.data.dataset,
-                study.data.columns,
+                study.data.model_dump(include={"item_columns", "log_columns", "day_first"}),
                 *map(_sha, study.data.files),
                 study.filters.model_dump(),
             ],

@@ -25,7 +25,9 @@ class Data(Settings):
     log: StudyPath | None = None
     matrix: StudyPath | None = None
     truth: StudyPath | None = None  # the planted difficulties of a simulation
-    columns: dict[str, str] = Field(default_factory=dict)
+    # Our names for the columns of the items table, and of the log or matrix.
+    item_columns: dict[str, str] = Field(default_factory=dict)
+    log_columns: dict[str, str] = Field(default_factory=dict)
     day_first: bool | None = None  # how to read 01/02/2027, where the log itself does not show it
 
     @model_validator(mode="after")

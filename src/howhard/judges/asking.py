@@ -12,7 +12,7 @@ from filelock import Timeout
 from pydantic_core import from_json
 from tqdm import tqdm
 
-from howhard.errors import DryRun, JudgeError, Pending
+from howhard.errors import DryRun, JudgeError, NoProbabilities, Pending
 from howhard.judges import batch, sheets, spending
 from howhard.judges.config import Judge
 from howhard.judges.request import (
@@ -94,7 +94,7 @@ def _check_probabilities(judge: Judge, draws: Sequence[Draw]) -> None:
             if some
             else "no log-probabilities"
         )
-        raise JudgeError(
+        raise NoProbabilities(
             f"{judge.name}: the server gives {what}. Set top_k = 0 (--top-k 0) for hard answers alone, "
             "and absolute_draws or pairwise_draws for sampled soft ones."
         )

@@ -81,7 +81,9 @@ def load(name: str, precision: str) -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, attn_implementation="sdpa")
+        model = transformers.AutoModelForCausalLM.from_pretrained(
+            name, dtype=torch.float32, attn_implementation="sdpa"
+        )
     except (OSError, ValueError) as error:
         raise JudgeError(f"Cannot load the model {name!r}: {error}") from None
     if torch.cuda.is_available():
@@ -92,7 +94,9 @@ def load(name: str, precision: str) -> tuple[Any, Any]:
     for layer in model.modules():
         if isinstance(layer, torch.nn.Linear):
             dtype = torch.float32 if layer is model.get_output_embeddings() else getattr(torch, precision)
-            weight, bias = (None if part is None else part.detach().to(dtype) for part in (layer.weight, layer.bias))
+            weight, bias = (
+                None if part is None else part.detach().to(dtype) for part in (layer.weight, layer.bias)
+            )
             weight = torch.ops.mkldnn._reorder_linear_weight(weight, CHUNK) if onednn else weight
             layer.forward, layer.weight = partial(_linear, weight, bias), None
     return model, tokenizer

@@ -23,7 +23,7 @@ def _dots(axes: Axes, table: pd.DataFrame, rows: str, value: str) -> None:
         axes.plot(own[value], y, BASELINES.get(judge, "o"), color=colour, mfc=face, ms=5, label=name)
         for place in y[own[value].isna()]:
             axes.annotate(
-                "not filled",
+                "no value",
                 (0.01, place),
                 xycoords=("axes fraction", "data"),
                 color=colour,

@@ -1,0 +1,200 @@
+"""The three ways to an answer: a live endpoint, a model in this process, and a recording.
+
+The endpoint and the recorded replies are scripted. The error is the largest distance of a probability
+from the one that the script, or `generate`, gives.
+"""
+
+import json
+import os
+import tempfile
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.speed.jobs import OURS, Job
+from howhard.decoding import decode
+from howhard.elicitation import decode_replies, design, elicit_all, requests_for
+from howhard.judgements import judge_all
+from howhard.judges.asking import as_asked, ask
+from howhard.judges.config import choose_judges, scripted
+from howhard.judges.protocol import open_client, request_body
+from howhard.judges.store import record, recorded
+from howhard.study import load_study
+from tests.loopback import sensible, serve
+
+STUDY = load_study("example")
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+IN_TURN = 15  # calls timed one at a time; the rate does not change, and all 1,770 would take half an hour
+
+
+@contextmanager
+def empty_store():
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["HOWHARD_CACHE"] = folder
+        yield Path(folder)
+
+
+def sample(items, domains=("addition",)):
+    numbers = np.random.default_rng(0).choice(np.arange(11, 999), (items + 2, 2), replace=False)
+    one = pd.DataFrame({"item_id": map(str, range(items + 2)), "text": [f"{a} + {b}" for a, b in numbers]})
+    one = one.assign(role=["example"] * 2 + ["judged"] * items, percent=50)
+    return pd.concat([one.assign(domain=domain) for domain in domains])
+
+
+def all_pairs(items):
+    questions = design(sample(items), 0).query("format == 'pairwise' and shots == 'zero-shot'")
+    return requests_for(questions, sample(items), STUDY)
+
+
+def soft_values(judge, requests):
+    with empty_store():
+        return [one.soft for one in judge_all(judge, requests, ["pairwise"] * len(requests))]
+
+
+def endpoint(small):
+    with serve(latency=1) as server:
+        requests = all_pairs(6 if small else 60)
+        yield lambda: soft_values(choose_judges(None, {"model": "m", "base_url": server.url})[0], requests)
+
+
+def one_at_a_time(small):
+    with serve(latency=1) as server:
+        judge = choose_judges(None, {"model": "m", "base_url": server.url})[0]
+        bodies = [request_body(judge, request) for request in all_pairs(60)[: 2 if small else IN_TURN]]
+        create = open_client(judge).chat.completions.create
+        yield lambda: [decode(create(**body).model_dump(), "pairwise").soft for body in bodies]
+
+
+def endpoint_error(values, small):
+    requests = all_pairs(6 if small and len(values) > 2 else 60)[: len(values)]
+    expected = [
+        decode(sensible({"messages": r.messages, "logprobs": True}), "pairwise").soft for r in requests
+    ]
+    return np.abs(np.subtract(values, expected)).max()
+
+
+def _local_judge():
+    return choose_judges("local", {"model": MODEL})[0]
+
+
+def in_process(small):
+    from howhard.judges.local import load
+
+    load(MODEL, "float32")
+    requests = all_pairs(4 if small else 20)
+
+    def first_tokens():
+        with empty_store():
+            draws = ask(_local_judge(), requests)
+        tops = [draw.reply["choices"][0]["logprobs"]["content"][0]["top_logprobs"] for draw in draws]
+        return [np.exp(top[0]["logprob"]) for top in tops]
+
+    yield first_tokens
+
+
+@cache
+def _plain_model():
+    import torch
+    import transformers
+
+    model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
+    return model, transformers.AutoTokenizer.from_pretrained(MODEL)
+
+
+def _generate(request):
+    """The probability of the likeliest first token, from a call that writes a digit and its brackets."""
+    model, tokenizer = _plain_model()
+    messages = as_asked(_local_judge(), request).messages
+    inputs = tokenizer.apply_chat_template(messages, continue_final_message=True, return_tensors="pt")
+    result = model.generate(**inputs, max_new_tokens=2, output_logits=True, return_dict_in_generate=True)
+    return float(result.logits[0].softmax(-1).max())
+
+
+def generate(small):
+    _plain_model()
+    requests = all_pairs(4 if small else 20)
+    yield lambda: [_generate(request) for request in requests]
+
+
+def local_error(values, small):
+    requests = all_pairs(4 if small else 20)
+    return max(abs(values[i] - _generate(requests[i])) for i in range(0, len(requests), 10))
+
+
+def _full_reply(request, top_k):
+    """As an endpoint sends it: `top_k` candidates for every token, each with its bytes."""
+    reply = sensible({"messages": request.messages, "logprobs": True})
+    for token in reply["choices"][0]["logprobs"]["content"]:
+        top = token["top_logprobs"]
+        top += [{"token": f" x{i}", "logprob": -12 - i / 7} for i in range(top_k - len(top))]
+        for entry in (token, *top):
+            entry["bytes"] = list(entry["token"].encode())
+    return reply
+
+
+@contextmanager
+def recordings(small):
+    """Three judges with the top lists of the paper's three models."""
+    items = sample(6 if small else 60, STUDY.domains)
+    with empty_store() as folder:
+        judges = [
+            scripted(
+                f"top{k}", lambda request, k=k: _full_reply(request, k), top_k=k, recordings=folder / str(k)
+            )
+            for k in (10, 20, 5)
+        ]
+        for judge in judges:
+            ask(judge, requests_for(design(items, 0), items, STUDY))
+            record(judge, "study")
+        yield items, judges
+
+
+def replay(small):
+    with recordings(small) as (items, judges):
+
+        def replayed():
+            questions = design(items, 0)
+            return decode_replies(elicit_all(judges, questions, requests_for(questions, items, STUDY))).soft
+
+        yield replayed
+
+
+def parse_only(small):
+    with recordings(small) as (_, judges):
+        texts = [text for judge in judges for text in recorded(judge).values()]
+    yield lambda: [float(len(json.loads(text))) for text in texts]
+
+
+JOBS = [
+    Job(
+        "endpoint",
+        "1,770 pairs, 1 s latency",
+        {OURS: endpoint, "one at a time": one_at_a_time},
+        50,
+        endpoint_error,
+        1e-9,
+        60,
+        scale={"one at a time": 1770 / IN_TURN},
+    ),
+    Job(
+        "in-process",
+        "all pairs of 20 items, 135M model",
+        {OURS: in_process, "generate": generate},
+        5,
+        local_error,
+        1e-3,
+        120,
+    ),
+    Job(
+        "replay",
+        "21,960 requests for each of three judges",
+        {OURS: replay, "json, parsing only": parse_only},
+        1 / 5,
+        lambda values, small: np.isnan(values).mean(),
+        0,
+        60,
+    ),
+]
