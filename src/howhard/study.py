@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from howhard.calibration import Filters
+from howhard.editing.settings import Edit
 from howhard.errors import InputError
 from howhard.explain.settings import Explain
 from howhard.judges.config import Judge, choose_judges
@@ -81,6 +82,7 @@ class Study(Settings):
     sample: Sample = Sample()
     context: Context = Context()
     explain: Explain = Explain()
+    edit: Edit = Edit()
     domains: dict[str, Context] = Field(default_factory=dict)
 
     @model_validator(mode="after")

@@ -1,0 +1,61 @@
+"""Which edits to try: all is settled before a respondent sees an item."""
+
+import numpy as np
+import pandas as pd
+
+from howhard.editing.rewriting import change_for
+from howhard.editing.settings import Edit
+from howhard.errors import InputError
+from howhard.explain.discovery import Discovery, _planned_from
+from howhard.explain.evaluation import held_out_ids, ols, training_ids
+from howhard.judges.config import Judge
+from howhard.plans import hashed
+from howhard.study import Study
+
+
+def strongest(matches: pd.DataFrame, difficulty: pd.Series, count: int) -> pd.Series:
+    """The regression weights of the `count` hypotheses that move the predicted difficulty most.
+
+    One whose weight and plain correlation differ in sign predicts no direction, and is left out.
+    """
+    weights, matches = ols(matches, difficulty)[1], matches.dropna()
+    alone = (matches - matches.mean()).T @ difficulty[matches.index]
+    strength = (weights.abs() * matches.std())[np.sign(weights.round(9)) * np.sign(alone.round(9)) > 0]
+    return weights[strength.round(9).sort_values(ascending=False, kind="stable").index[:count]]
+
+
+def offer_edits(matches: pd.DataFrame, weights: pd.Series, seed: int) -> pd.DataFrame:
+    """item_id, direction, hypothesis, change: for each item every change that is open to it, shuffled.
+
+    An item can gain a property that it lacks, and lose one that it has.
+    """
+    rows = []
+    for item in matches.index:
+        for direction in ("harder", "easier"):
+            for hypothesis in sorted(weights.index, key=lambda h: hashed(seed, "edit", item, h)):
+                change = change_for(direction, weights[hypothesis])
+                if matches.at[item, hypothesis] == (change == "remove"):
+                    rows.append((item, direction, hypothesis, change))
+        rows.append((item, "paraphrase", "", "reword"))
+    return pd.DataFrame(rows, columns=["item_id", "direction", "hypothesis", "change"])
+
+
+def planned_offers(study: Study, judge: Judge, found: Discovery, replan: bool = False) -> pd.DataFrame:
+    """The offers for a random sample of test items, with their text and answer. Signs come from the rest."""
+    settings: Edit = study.edit
+    items = found.items.set_index("item_id")
+
+    def make() -> pd.DataFrame:
+        weights = strongest(found.matches.loc[training_ids(found.items)], items.shown, settings.hypotheses)
+        if weights.empty:
+            raise InputError(
+                f"{study.file}: no hypothesis was selected, so there is none to test by editing."
+            )
+        test = items.loc[held_out_ids(found.items)].drop_duplicates("text").index
+        drawn = sorted(test, key=lambda item: hashed(study.seed, "edit", item))[: settings.items]
+        return offer_edits(found.matches.loc[sorted(drawn)], weights, study.seed)
+
+    matches = found.matches.to_csv(lineterminator="\n")
+    inputs = [matches, items.shown.tolist(), study.seed, settings.items, settings.hypotheses]
+    offers = _planned_from(study, judge, "edits", inputs, make, replan)
+    return offers.join(items[["text", "answer"]], on="item_id")
