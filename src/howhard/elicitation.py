@@ -1,6 +1,7 @@
 """Paper 1's factorial design (section 3.3): the questions, a judge's raw replies, and their values."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations, groupby
 from typing import Any
 
@@ -8,9 +9,9 @@ import numpy as np
 import pandas as pd
 from pydantic_core import from_json, to_json
 
-from howhard.errors import InputError, Pending
+from howhard.errors import InputError
 from howhard.judgements import draw_judgements, judgement, judgement_prompt
-from howhard.judges.asking import Draw
+from howhard.judges.asking import Draw, gather
 from howhard.judges.config import Judge
 from howhard.judges.request import Request, text_of
 from howhard.judges.spending import estimated_tokens, price, usage_of
@@ -87,15 +88,8 @@ def elicit(judge: Judge, questions: pd.DataFrame, requests: list[Request]) -> pd
 
 
 def elicit_all(judges: Sequence[Judge], questions: pd.DataFrame, requests: list[Request]) -> pd.DataFrame:
-    """Every judge's replies. One whose sheets or batch are still out does not hold up the others."""
-    replies, waits = [], []
-    for judge in judges:
-        try:
-            replies.append(elicit(judge, questions, requests))
-        except Pending as wait:
-            waits.append(wait)
-    if waits:
-        raise type(waits[0])("\n".join(map(str, waits)))
+    """Every judge's replies."""
+    replies = gather(partial(elicit, judge, questions, requests) for judge in judges)
     return pd.concat(replies, ignore_index=True)
 
 

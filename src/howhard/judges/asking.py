@@ -3,10 +3,10 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import Timeout
 from pydantic_core import from_json
@@ -31,6 +31,7 @@ PROBE = 20  # replies seen before the bulk is sent
 MOST_FAILED = 0.05  # the share of requests that may stay unanswered in a run that goes on
 MOST_UNUSABLE = 0.5
 
+T = TypeVar("T")
 Call = Callable[[Judge, dict[str, Request], Callable[[str, Reply], None]], dict[str, str]]
 
 
@@ -249,3 +250,16 @@ def ask_draws(judge: Judge, requests: Sequence[Request], counts: Sequence[int]) 
 def answers(judge: Judge, requests: Sequence[Request]) -> list[Any]:
     """Each request's parsed answer, or None where its bounded draws gave none."""
     return [own[-1].value for own in ask_draws(judge, requests, [1] * len(requests))]
+
+
+def gather(jobs: Iterable[Callable[[], T]]) -> list[T]:
+    """The result of each job. One whose sheets or batch are still out does not hold up the others."""
+    results, waits = [], []
+    for job in jobs:
+        try:
+            results.append(job())
+        except Pending as wait:
+            waits.append(wait)
+    if waits:
+        raise type(waits[0])("\n".join(map(str, waits)))
+    return results
