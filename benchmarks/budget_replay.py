@@ -1,7 +1,7 @@
 """What each format and budget keep of the agreement of all pairs, from recorded replies.
 
     python benchmarks/budget_replay.py example
-    python benchmarks/budget_replay.py children
+    python benchmarks/budget_replay.py children model-labelled
 
 The default format was chosen on `example` and in simulation, before `children` was run: see docs/rating.md.
 """
@@ -34,6 +34,8 @@ BUDGETS = {
     "model-labelled": {
         "mixed": (2, 3, 6),
         "pairwise": (2, 3, 6),
+        "mixed, not adapted": (2, 3, 6),
+        "pairwise, not adapted": (2, 3, 6),
         "ranking": (1, 2, 3),
         "fine": (1, 2, 3),
         "absolute": (1, 2, 3),
@@ -68,10 +70,6 @@ def compared(study, trials):
     return table
 
 
-def ceiling(items, seed):
-    return ceilings(items, seed).mean()
-
-
 def anchored(rated, seed):
     rng = np.random.default_rng(seed)
     rows = [
@@ -87,18 +85,19 @@ def main(name, *judges):
     study = load_study(name)
     items = planned_sample(study, calibrated_bank(study)).query("role == 'judged'")
     tables, marks = [], {"respondents": study.respondents}
+    ceiling = ceilings(items, study.seed).mean()
     for judge in study.choose_judges(list(judges or BUDGETS)):
         trials = {("all pairs", 0): all_pairs(study, items, judge)}
-        for format, budgets in BUDGETS[judge.name].items():
-            trials |= {(format, n): try_format(study, items, judge, format, n * len(items)) for n in budgets}
+        for design, budgets in BUDGETS[judge.name].items():
+            format, _, variant = design.partition(", ")
+            for n in budgets:
+                trials[design, n] = try_format(study, items, judge, format, n * len(items), adapt=not variant)
         if name == "children" and judge.name == "model-labelled":
             calls = A_TENTH - len(screen_calls(recipe_of(judge, DEFAULT_FORMAT, study.seed).kinds))
             trials["a tenth", 0] = try_format(study, items, judge, DEFAULT_FORMAT, calls)
             table = anchored(trials[DEFAULT_FORMAT, CALLS_PER_ITEM][0], study.seed)
             write_csv(rounded(table, 4).assign(judge=judge.name, **marks), OUT / "anchors_children.csv")
-        tables.append(
-            compared(study, trials).assign(ceiling=ceiling(items, study.seed), judge=judge.name, **marks)
-        )
+        tables.append(compared(study, trials).assign(ceiling=ceiling, judge=judge.name, **marks))
     write_csv(table := rounded(pd.concat(tables, ignore_index=True), 4), OUT / f"replay_{name}.csv")
     print(table.to_string())
 

@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit, logit
+from scipy.special import expit
 from scipy.stats import spearmanr
 
 from howhard.elicitation import ordered_pair
 from howhard.rating.calls import Call, parse_ranking
 from howhard.rating.design import linked_sets
-from howhard.rating.evidence import fit_scores, pooled, tempered
+from howhard.rating.evidence import consistency, fit_scores, pooled, tempered
 from howhard.rating.formats import FORMATS, recipe_for
 from howhard.rating.rounds import collect, least_calls
 from howhard.rating.simulation import SimulatedJudge
@@ -97,8 +97,15 @@ def test_position_is_fitted_and_se_matches_the_comparison_noise():
     fit = fit_scores(judge.ids, run(judge, "pairwise", 1200)[1])
     seen = pd.Series(judge.seen)
     error = fit.items.score - (seen - seen.mean()) / seen.std()
-    assert logit(fit.first_harder) == pytest.approx(judge.position, abs=0.15)
+    assert fit.position == pytest.approx(judge.position, abs=0.15)
     assert (error / fit.items.se).std() == pytest.approx(1, abs=0.15)
+
+
+def test_consistency_is_at_chance_for_a_judge_that_guesses():
+    judges = [SimulatedJudge(100, soft=False, slope=slope) for slope in (0, 20)]
+    guessing, sure = (consistency(judge.ids, run(judge, "pairwise", 400)[1]) for judge in judges)
+    assert guessing == pytest.approx(0.5, abs=0.1)
+    assert sure > 0.7
 
 
 def test_the_temperature_of_a_judge_changes_nothing_and_cut_off_answers_lie_beyond_the_rest():

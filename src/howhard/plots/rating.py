@@ -12,6 +12,13 @@ from howhard.plots.style import COLOURS, GREY, label, panels
 
 MOST_PANELS = 6
 MOST_BARS = 150  # beyond this, intervals are a band
+DESIGNS = ["mixed", "pairwise", "ranking", "fine", "absolute", "random pairs", "pairsort"]
+AXES = {
+    "calls_per_item": "calls per item",
+    "prompt_tokens": "prompt tokens (estimated)",
+    "rho": "mean Spearman",
+    "share_kept": "share of all pairs' Spearman",
+}
 
 
 def _in_order(axis: Axes, items: pd.DataFrame, named: bool) -> None:
@@ -25,7 +32,8 @@ def _in_order(axis: Axes, items: pd.DataFrame, named: bool) -> None:
         axis.fill_between(place, low, high, color=COLOURS[5], alpha=0.5, linewidth=0, label=meaning)
     axis.plot(place, value, "o" if len(items) <= MOST_BARS else "-", markersize=3.5, label="rating")
     if calibrated:
-        axis.plot(place, items.known, "D", color=COLOURS[1], markersize=3.5, label="known (anchor)")
+        size = 3.5 if items.known.count() <= MOST_BARS else 0.8
+        axis.plot(place, items.known, "D", color=COLOURS[1], markersize=size, label="known (anchor)")
     axis.set_ylabel("difficulty (logits)" if calibrated else "relative score")
     if named:
         axis.set_xticks(place, [item[:14] for item in items.item_id], rotation=90, fontsize=7.5)
@@ -51,31 +59,27 @@ def items_in_order(ratings: pd.DataFrame) -> Figure:
     return figure
 
 
-def agreement_by_cost(table: pd.DataFrame, title: str, value: str, costs: dict[str, str], by: str) -> Figure:
-    """A line for each `design`, in a panel for each `by` and cost. `costs` maps columns to labels."""
-    groups, designs = list(table.groupby(by, sort=False)), list(table.design.unique())
-    columns = len(costs) if len(costs) > 1 else len(groups)
-    figure, axes = panels(
-        title, len(groups) * len(costs), columns, (9.0 / columns, 2.9), sharey=len(costs) == 1
-    )
-    cells = [(name, rows, cost) for name, rows in groups for cost in costs]
+def agreement_by_cost(table: pd.DataFrame, title: str, value: str, costs: Sequence[str]) -> Figure:
+    """A line for each design, in a panel for each judge and cost. A variant of a design is dotted."""
+    cells = [(judge, rows, cost) for judge, rows in table.groupby("judge", sort=False) for cost in costs]
+    columns = len(costs) if len(costs) > 1 else len(cells)
+    figure, axes = panels(title, len(cells), columns, (9.0 / columns, 3.2), sharey=len(costs) == 1)
     lines = {}
-    for axis, (name, rows, cost) in zip(axes, cells, strict=True):
+    for axis, (judge, rows, cost) in zip(axes, cells, strict=True):
         for design, own in rows.groupby("design", sort=False):
             if design == "all pairs":
                 lines[design] = axis.axhline(own[value].iloc[0], color=GREY, linestyle="--", linewidth=1)
-                axis.plot(own[cost], own[value], "s", color=GREY, markersize=4)
+                if len(costs) > 1:
+                    axis.plot(own[cost], own[value], "s", color=GREY, markersize=4)
             else:
-                number = [d for d in designs if d != "all pairs"].index(design)
-                style = {"color": COLOURS[number % len(COLOURS)], "markersize": 3.5, "linewidth": 1.3}
-                lines[design] = axis.plot(
-                    own[cost], own[value], "o-" if number < len(COLOURS) else "^:", **style
-                )[0]
-        axis.set(title=str(name), xlabel=costs[cost], ylabel=label(value), xscale="log")
+                family, _, variant = str(design).partition(", ")
+                style, colour = "^:" if variant else "o-", COLOURS[DESIGNS.index(family)]
+                (lines[design],) = axis.plot(own[cost], own[value], style, color=colour, markersize=3.5)
+        axis.set(title=f"judge: {judge}", xlabel=AXES[cost], ylabel=AXES[value], xscale="log")
         axis.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 6) if cost == "calls_per_item" else (1, 2, 5)))
         axis.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axis.xaxis.set_minor_formatter(NullFormatter())
-    figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=4)
+    figure.legend(lines.values(), lines.keys(), loc="outside lower left", ncols=4, fontsize=8.5)
     return figure
 
 

@@ -7,6 +7,7 @@ their prior.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ HARD_SPREAD = 3.0  # the prior SD of scores, in logits of a hard answer
 SOFT_SPREAD = 0.5  # the SD to which soft logits are scaled: there the logistic curve is nearly straight
 DOUBT = 0.5  # the share of that SD that an item's own estimate leaves open
 LEAST_GRADED = 0.1  # with fewer probabilities than this among 0s and 1s, the answers count as hard
+BLOCKS, ENOUGH_VERDICTS = 5, 500
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,8 @@ class Scores:
     """A larger `score` is harder. Scores have mean 0 and SD 1, and `se` is comparison noise only."""
 
     items: pd.DataFrame  # score, se by item_id; NaN for an item that no answer links to the others
-    first_harder: float = np.nan  # how often the first of two equal items is judged harder
-    consistency: float = np.nan  # the share of comparisons that run the way of the scores
+    position: float = np.nan  # logits, in the judge's own answers, that an item gains by standing first
+    position_se: float = np.nan
 
 
 def comparisons_of(answers: Answers) -> pd.DataFrame:
@@ -86,8 +88,7 @@ def standardised(items: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"score": (score - score.mean()) / spread, "se": items.se / spread})
 
 
-def _gaps(pairs: pd.DataFrame, fit: SparsePairsFit) -> Floats:
-    score = fit.items.set_index("item_id").score
+def _gaps(pairs: pd.DataFrame, score: pd.Series) -> Floats:
     return score[pairs["first"]].to_numpy() - score[pairs["second"]].to_numpy()
 
 
@@ -103,7 +104,7 @@ def _fit(pairs: pd.DataFrame, estimates: pd.Series, soft: bool) -> SparsePairsFi
     scatter = typical = 0.015
     for _ in range(2):
         fit = fit_sparse_pairs(pairs.assign(weight=1 / scatter), prior=prior, ridge=spread**-2)
-        expected = expit(_gaps(pairs, fit) + fit.position)
+        expected = expit(_gaps(pairs, fit.items.set_index("item_id").score) + fit.position)
         misfit = np.sum((pairs.p_first_harder - expected) ** 2 / (expected * (1 - expected)))
         sd = np.where(fit.items.item_id.isin(estimates.index), spread * DOUBT, spread)
         fitted = np.sum(1 - (fit.items.se / sd) ** 2)
@@ -124,9 +125,24 @@ def fit_scores(ids: Sequence[str], answers: Answers) -> Scores:
         softer, temperature = tempered(p)
         pairs = pairs.assign(p_first_harder=softer)
     fit = _fit(pairs, estimates.score, soft)
-    agreement = (1 + np.sign(_gaps(pairs, fit)) * np.sign(p - 0.5)) / 2
     items = standardised(fit.items.set_index("item_id")).reindex(ids)
-    return Scores(items, float(expit(fit.position * temperature)), float(agreement.mean()))
+    return Scores(items, fit.position * temperature, fit.position_se * temperature)
+
+
+def consistency(ids: Sequence[str], answers: Answers) -> float:
+    """The share of comparisons that the answers before them foretell. Chance is a half.
+
+    Scores fitted with a comparison nearly always follow it, and adapted later pairs give it away too.
+    """
+    calls, verdicts = list(answers), list[float]()
+    places = [place for place, call in enumerate(calls) if len(call.items) > 1]
+    for block in filter(len, np.array_split(places, BLOCKS)[::-1]):
+        score = fit_scores(ids, {call: answers[call] for call in calls[: block[0]]}).items.score
+        pairs = comparisons_of({calls[place]: answers[calls[place]] for place in block})
+        verdicts += (np.sign(_gaps(pairs, score)) * np.sign(pairs.p_first_harder - 0.5)).dropna().tolist()
+        if len(verdicts) > ENOUGH_VERDICTS:
+            break
+    return (1 + fmean(verdicts)) / 2 if verdicts else np.nan
 
 
 def pooled(scores: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from howhard.rating.job import Ratings
 from howhard.rating.scale import RECOMMENDED_ANCHORS
@@ -32,14 +34,18 @@ def _conduct(ratings: Ratings) -> list[str]:
             sentence += f" {own.unusable.sum():,} replies held no usable answer."
         if own.failed.any():
             sentence += f" {own.failed.sum():,} calls failed; the same command asks them again."
-        if len(compared := own.dropna(subset="first_harder")):
-            bias, consistency = (
-                compared.calls @ compared[["first_harder", "consistency"]] / compared.calls.sum()
-            )
+        if len(compared := own.dropna(subset="position")):
+            weight = compared.position_se**-2
+            position, reach = np.average(compared.position, weights=weight), 1.96 / np.sqrt(weight.sum())
+            low, bias, high = expit([position - reach, position, position + reach])
             sentence += (
-                f" Position bias: of two equal items it calls the first harder {bias:.0%} of the time, "
-                f"which the fit removes. Consistency: {consistency:.0%} of its comparisons run the way of "
-                "its scores."
+                " Position bias, which the fit removes: of two equal items it calls the first harder "
+                f"{bias:.0%} of the time ({low:.0%} to {high:.0%})."
+            )
+        if len(tested := own.dropna(subset="consistency")):
+            share = np.average(tested.consistency, weights=tested.calls)
+            sentence += (
+                f" Consistency: its earlier answers foretell {share:.0%} of its comparisons (chance: 50%)."
             )
         sentences.append(sentence)
     return sentences
@@ -69,8 +75,8 @@ def findings(ratings: Ratings) -> list[str]:
         return f" in {listing(domains.domain[chosen])}" if len(domains) > 1 else ""
 
     sentences = _conduct(ratings)
-    # Domains whose anchors speak against the judge come first, and so are never the ones left out.
-    anchored = domains[domains.anchors > 0].sort_values("calibrated", kind="stable")
+    # Domains whose anchors speak against the judge come first.
+    anchored = domains[domains.anchors > 0].sort_values("p_value", ascending=False, kind="stable")
     for row in anchored[:MOST_DOMAINS].itertuples():
         sentences.append(f"{row.domain}: " * (len(domains) > 1) + _on_anchors(row))
     if len(anchored) > MOST_DOMAINS:

@@ -17,14 +17,17 @@ from howhard.rating.calls import Answers, Call, Examiner, Kind
 from howhard.study import Context
 
 DOMAIN = "screen"
-CONTEXT = Context(subject="general knowledge and skills")
+CONTEXT = Context(subject="general knowledge and skills", time_limit=None)
 EASY, HARD = [f"easy {i}" for i in range(4)], [f"hard {i}" for i in range(4)]
 _SIX = (EASY[0], HARD[0], EASY[1], HARD[1], EASY[2], HARD[2])
 
 
 def screen_calls(kinds: Sequence[Kind]) -> list[Call]:
     pairs = list(zip(EASY, HARD, strict=True))
-    shown = {"pairwise": pairs + [pair[::-1] for pair in pairs], "ranking": [_SIX, _SIX[::-1]]}
+    shown: dict[Kind, Sequence[tuple[str, ...]]] = {
+        "pairwise": pairs + [pair[::-1] for pair in pairs],
+        "ranking": [_SIX, _SIX[::-1]],
+    }
     return [Call(DOMAIN, kind, items) for kind in kinds for items in shown.get(kind, [(i,) for i in _SIX])]
 
 

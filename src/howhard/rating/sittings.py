@@ -13,7 +13,7 @@ from howhard.judges.asking import ask
 from howhard.judges.config import Judge
 from howhard.judges.request import Request
 from howhard.rating.calls import Answers, Call, Examiner
-from howhard.rating.evidence import fit_scores
+from howhard.rating.evidence import consistency, fit_scores
 from howhard.rating.formats import CALLS_PER_ITEM
 from howhard.rating.plan_file import PlanFile
 from howhard.rating.rounds import Bank, Recipe, collect, fair_shares, least_calls
@@ -110,8 +110,9 @@ def score(bank: Bank, sitting: Sitting, budget: int) -> tuple[dict[str, pd.DataF
             "calls": len(by_domain[domain]),
             "unusable": sum(value is None for call, value in by_domain[domain].items() if call in answers),
             "failed": sum(call not in answers for call in by_domain[domain]),
-            "first_harder": fit.first_harder,
-            "consistency": fit.consistency,
+            "position": fit.position,
+            "position_se": fit.position_se,
+            "consistency": consistency(bank[domain], by_domain[domain]),
         }
         for domain, fit in fits.items()
     ]

@@ -1,5 +1,7 @@
 """Trying a format on a study's sample, and anchors on items whose difficulty is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -28,7 +30,7 @@ def cost_of(examiner: Examiner, calls: list[Call]) -> dict[str, int]:
 
 
 def try_format(
-    study: Study, items: pd.DataFrame, judge: Judge, format: str, calls: int
+    study: Study, items: pd.DataFrame, judge: Judge, format: str, calls: int, adapt: bool = True
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """`items` with the score and score_se that `calls` buy, and their cost.
 
@@ -36,7 +38,7 @@ def try_format(
     """
     bank = {str(domain): sorted(ids) for domain, ids in items.groupby("domain").item_id}
     examiner = study_examiner(study, items, judge)
-    plan, answers = collect(bank, recipe_of(judge, format, study.seed), calls, examiner)
+    plan, answers = collect(bank, replace(recipe_of(judge, format, study.seed), adapt=adapt), calls, examiner)
     scores = {
         domain: fit_scores(
             ids, {call: value for call, value in answers.items() if call.domain == domain}
@@ -58,7 +60,7 @@ def hold_out(items: pd.DataFrame, n_anchors: int, rng: np.random.Generator) -> d
     if not line.tracks:
         return {"tracks": 0.0}
     rated, target = line.predict(others.score), others.get("truth", others.difficulty).to_numpy()
-    return {
+    found = {
         "tracks": 1.0,
         "coverage": np.mean((rated.low <= target) & (target <= rated.high)),
         "width": np.mean(rated.high - rated.low),
@@ -67,3 +69,7 @@ def hold_out(items: pd.DataFrame, n_anchors: int, rng: np.random.Generator) -> d
         "rmse_of_mean": np.sqrt(np.mean((anchors.difficulty.mean() - target) ** 2)),
         "worth": np.median(answers_worth(rated.difficulty, rated.se, 1.0)),
     }
+    if "truth" not in items:  # the intervals are for true difficulties, and an estimate has its own error too
+        reach = np.hypot((rated.high - rated.low) / 2, 1.96 * others.se.to_numpy())
+        found["coverage_with_se"] = np.mean(abs(rated.difficulty - target) <= reach)
+    return found

@@ -77,7 +77,7 @@ def fit_anchor_line(score: ArrayLike, known: ArrayLike, se: ArrayLike = 0.0) -> 
     x = np.column_stack([np.ones_like(score), score])
     scatter = max(float(np.std(known - x @ np.linalg.lstsq(x, known)[0])), 1e-6)
     # Steps in log tau that resolve its posterior, which narrows as anchors are added.
-    step = min(0.1, 0.5 / np.sqrt(len(score)))
+    step = np.clip(0.5 / np.sqrt(len(score)), 0.02, 0.1)
     tau = np.exp(np.arange(np.log(scatter) - 5, np.log(scatter + np.sqrt(noise.mean())) + 4, step))
     precision = 1 / (tau[:, None] ** 2 + noise)
     covariance = np.linalg.inv(np.einsum("tn,nj,nk->tjk", precision, x, x))
