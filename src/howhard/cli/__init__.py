@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from howhard.cli import judges, rate, studies
+from howhard.cli import explain, judges, rate, studies
 from howhard.errors import DryRun, HowhardError, Pending
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(studies.run)
 app.command()(studies.calibrate)
 app.command()(rate.rate)
+app.command()(explain.explain)
 app.command()(studies.paper)
 app.command()(studies.init)
 app.command("judges")(judges.list_judges)

@@ -41,7 +41,7 @@ def one_judge(study: Study, names: str | list[str] | None, settings: dict[str, A
     return judges[0]
 
 
-def _planned_from(
+def planned_from(
     study: Study, judge: Judge, name: str, inputs: list[Any], make: Callable[[], pd.DataFrame], replan: bool
 ) -> pd.DataFrame:
     """A plan made from a judge's replies is named after them, so each judge has its own.
@@ -61,7 +61,7 @@ def planned_groups(
 ) -> pd.DataFrame:
     """Each different candidate, with its group."""
     texts, settings = sorted(set(candidates.candidate)), (study.explain.embedding, study.explain.similarity)
-    groups = _planned_from(
+    groups = planned_from(
         study, judge, "groups", [texts, settings], lambda: group_candidates(texts, *settings), replan
     )
     return groups.assign(candidate=texts)
@@ -72,7 +72,9 @@ def shuffled_difficulties(items: pd.DataFrame, seed: int) -> pd.DataFrame:
     rng, source = np.random.default_rng([seed, 2]), np.arange(len(items))
     for rows in items.groupby("split").indices.values():
         source[rows] = rng.permutation(rows)
-    return items.assign(**{column: items[column].to_numpy()[source] for column in ("difficulty", "se")})
+    return items.assign(
+        **{column: items[column].to_numpy()[source] for column in ("difficulty", "relative_se")}
+    )
 
 
 def discover(study: Study, judge: Judge, replan: bool = False, shuffle: bool = False) -> Discovery:
@@ -94,7 +96,7 @@ def discover(study: Study, judge: Judge, replan: bool = False, shuffle: bool = F
 
     rule = (study.seed, settings.subsamples, settings.min_frequency, settings.max_selected)
     inputs = [verified.to_csv(lineterminator="\n"), verification.shown.tolist(), rule]
-    ranking = select() if shuffle else _planned_from(study, judge, "selection", inputs, select, replan)
+    ranking = select() if shuffle else planned_from(study, judge, "selection", inputs, select, replan)
     ranking = ranking.astype({"hypothesis": str, "frequency": float, "selected": bool})
     selected = ranking.hypothesis[ranking.selected].tolist()
     asked = pool if settings.match_whole_pool else selected

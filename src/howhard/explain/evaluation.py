@@ -103,7 +103,7 @@ def hypothesis_table(
 
 def noise_ceiling(items: pd.DataFrame) -> float:
     """The R² of a perfect predictor: the share of the variance that is not error of measurement."""
-    return float(1 - (items.se**2).mean() / items.difficulty.var())
+    return float(1 - (items.relative_se**2).mean() / items.difficulty.var())
 
 
 def planted_factors(truth: Path, matches: pd.DataFrame) -> pd.DataFrame:

@@ -82,7 +82,7 @@ def verdict(table: pd.DataFrame) -> str:
 
 
 def ceiling_note(items: pd.DataFrame) -> str:
-    if items.se.isna().all():
+    if items.relative_se.isna().all():
         return "These difficulties come without standard errors, so their noise ceiling cannot be computed."
     return f"The difficulties' own standard errors put the noise ceiling at {noise_ceiling(items):.2f}."
 

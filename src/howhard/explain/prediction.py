@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from howhard.errors import Pending
 from howhard.explain.evaluation import (
     held_out_ids,
     interval,
@@ -23,10 +23,11 @@ from howhard.explain.evaluation import (
 )
 from howhard.explain.features import embedding_features, recorded_scores, surface_features
 from howhard.explain.judged import blend_items, few_shot_scores, pairwise_scores, scored_items
+from howhard.judges.asking import gather
 from howhard.judges.config import Judge
 from howhard.study import Study
 
-OURS, ADDED, BEST = "hypotheses", " + hypotheses", "best combination"
+OURS, ADDED, BEST, PAIRWISE = "hypotheses", " + hypotheses", "best combination", "pairwise judge"
 Fit = Callable[[pd.DataFrame, pd.Series, pd.Index], pd.Series]
 
 
@@ -60,21 +61,12 @@ def blended(scores: pd.DataFrame, difficulty: pd.Series, blend: pd.Index) -> tup
 
 
 def _judged_scores(judge: Judge, study: Study, items: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Sheets or batches for the one do not hold up those for the other."""
-    wanted = {
-        "few-shot judge": (few_shot_scores, study.explain.few_shot_draws),
-        "pairwise judge": (pairwise_scores, study.explain.pairs_per_item),
-    }
-    scores: dict[str, pd.DataFrame] = {}
-    waits = []
-    for method, (score, count) in wanted.items():
-        try:
-            scores |= {method: score(judge, study, items)} if count else {}
-        except Pending as wait:
-            waits.append(wait)
-    if waits:
-        raise type(waits[0])("\n".join(map(str, waits)))
-    return scores
+    methods = [
+        ("few-shot judge", few_shot_scores, study.explain.few_shot_draws),
+        (PAIRWISE, pairwise_scores, study.explain.pairs_per_item),
+    ]
+    jobs = {method: partial(score, judge, study, items) for method, score, count in methods if count}
+    return dict(zip(jobs, gather(jobs.values()), strict=True))
 
 
 def predict(study: Study, judge: Judge, items: pd.DataFrame, matches: pd.DataFrame) -> Predictions:
@@ -102,7 +94,7 @@ def predict(study: Study, judge: Judge, items: pd.DataFrame, matches: pd.DataFra
         predicted[method] = blended(pd.DataFrame(scores)[[method]], difficulty, blend)[0]
         predicted[method + ADDED] = blended(pd.DataFrame(scores)[[method, OURS]], difficulty, blend)[0]
     predicted[BEST], weights = blended(pd.DataFrame(scores), difficulty, blend)
-    runs.pop("pairwise judge", None)  # its scores have a scale of their own
+    runs.pop(PAIRWISE, None)  # its scores have a scale of their own
     return Predictions(pd.DataFrame(predicted).reindex(test), runs, weights)
 
 
@@ -125,5 +117,5 @@ def prediction_table(study: Study, items: pd.DataFrame, predictions: Predictions
             row |= {"r2_single": single.mean(), "runs": len(single)}
         rows.append({"method": method} | row)
     columns = ["method", "r2", "low", "high", "n_items", "gain", "gain_low", "gain_high", "r2_single", "runs"]
-    table = pd.DataFrame(rows, columns=columns)
+    table = pd.DataFrame(rows, columns=columns).astype({"runs": "Int64"})
     return table.assign(paper=table.method.map(study.explain.paper).astype(float))

@@ -4,10 +4,8 @@ import pandas as pd
 
 from howhard.errors import InputError
 from howhard.explain.discovery import Discovery
-from howhard.files.writer import write_csv
 from howhard.judges.config import Judge
-from howhard.notebook import rounded
-from howhard.paths import BUNDLED
+from howhard.references import committed
 from howhard.runs import Run
 
 REAL = ("gsm8k", "bbh", "winogrande")
@@ -32,14 +30,6 @@ def read_matched(run: Run, judge: Judge) -> tuple[pd.DataFrame, pd.DataFrame]:
     return table.drop(columns=marked), matches
 
 
-def main_table(run: Run, name: str, table: pd.DataFrame, judge: Judge) -> pd.DataFrame:
-    """`run.table`, with a copy at the top of the run folder."""
-    table = table.assign(judge=judge.name)
-    write_csv(rounded(table, 6).assign(respondents=run.study.respondents), run.folder / f"{name}.csv")
-    return run.table(name, table, 2)
-
-
 def real_tables(name: str) -> dict[str, pd.DataFrame]:
     """A committed table of each real study; `howhard explain STUDY` writes them."""
-    paths = {study: BUNDLED / "figures" / study / f"{name}.csv" for study in REAL}
-    return {study: pd.read_csv(path) for study, path in paths.items() if path.exists()}
+    return {study: committed(f"{study}/{name}") for study in REAL}

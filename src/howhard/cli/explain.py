@@ -1,0 +1,28 @@
+"""`howhard explain`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from howhard.cli.options import Out, Replan, StudyName, with_judge_options
+
+
+@with_judge_options
+def explain(
+    study: StudyName = "example",
+    out: Out = None,
+    replan: Replan = False,
+    shuffle: Annotated[
+        bool, Option("--shuffle", help="A control: deal the difficulties out at random first.")
+    ] = False,
+    **judging: Any,
+) -> None:
+    """Find out in plain language what makes items hard (notebooks 09 and 10)."""
+    from howhard.pipeline import run_study
+    from howhard.study import load_study
+
+    if shuffle and not any(judging.values()):  # a run that names its judge is never published
+        judging["judge"] = list(load_study(study).judges[:1])
+    print(
+        run_study(study, (9, 10), out, "What makes an item hard?", replan=replan, shuffle=shuffle, **judging)
+    )
