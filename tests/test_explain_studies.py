@@ -1,4 +1,4 @@
-"""`howhard explain` on the bundled studies, from their recordings, and on a user's study with a live judge."""
+"""`howhard explain` on the bundled studies, and on a user's study with a live judge."""
 
 import subprocess
 import sys
