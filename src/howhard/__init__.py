@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "bootstrap_spearman": "stats.bootstrap",
     "decode": "decoding",
+    "edit_item": "editing.item",
     "fit_bradley_terry": "stats.bradley_terry",
     "fit_rasch": "stats.rasch",
     "rate": "rating.job",

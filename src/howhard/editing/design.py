@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from howhard.editing.grading import key_of
 from howhard.editing.rewriting import change_for
-from howhard.editing.settings import Edit
 from howhard.errors import InputError
-from howhard.explain.discovery import Discovery, _planned_from
+from howhard.explain.discovery import Discovery, planned_from
 from howhard.explain.evaluation import held_out_ids, ols, training_ids
 from howhard.judges.config import Judge
 from howhard.plans import hashed
@@ -40,9 +40,20 @@ def offer_edits(matches: pd.DataFrame, weights: pd.Series, seed: int) -> pd.Data
     return pd.DataFrame(rows, columns=["item_id", "direction", "hypothesis", "change"])
 
 
+def markable(study: Study, items: pd.DataFrame) -> pd.DataFrame:
+    """The items whose reference answer is a number or an option's letter."""
+    references = items["answer"].fillna("") if "answer" in items else []
+    if not any(kept := [key_of(reference) is not None for reference in references]):
+        raise InputError(
+            f"{study.file}: the panel cannot be marked. The items need a column answer that holds a number "
+            "or an option's letter. howhard.edit_item rewrites an item without marking anything."
+        )
+    return items[kept]
+
+
 def planned_offers(study: Study, judge: Judge, found: Discovery, replan: bool = False) -> pd.DataFrame:
     """The offers for a random sample of test items, with their text and answer. Signs come from the rest."""
-    settings: Edit = study.edit
+    settings = study.edit
     items = found.items.set_index("item_id")
 
     def make() -> pd.DataFrame:
@@ -51,11 +62,11 @@ def planned_offers(study: Study, judge: Judge, found: Discovery, replan: bool = 
             raise InputError(
                 f"{study.file}: no hypothesis was selected, so there is none to test by editing."
             )
-        test = items.loc[held_out_ids(found.items)].drop_duplicates("text").index
-        drawn = sorted(test, key=lambda item: hashed(study.seed, "edit", item))[: settings.items]
+        test = markable(study, items.loc[held_out_ids(found.items)].drop_duplicates("text"))
+        drawn = sorted(test.index, key=lambda item: hashed(study.seed, "edit", item))[: settings.items]
         return offer_edits(found.matches.loc[sorted(drawn)], weights, study.seed)
 
     matches = found.matches.to_csv(lineterminator="\n")
     inputs = [matches, items.shown.tolist(), study.seed, settings.items, settings.hypotheses]
-    offers = _planned_from(study, judge, "edits", inputs, make, replan)
+    offers = planned_from(study, judge, "edits", inputs, make, replan)
     return offers.join(items[["text", "answer"]], on="item_id")

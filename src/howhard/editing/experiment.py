@@ -1,0 +1,73 @@
+"""The steps of an editing study, and the tables that it leaves."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from howhard.bank import load_data
+from howhard.editing.design import markable, planned_offers
+from howhard.editing.grading import key_of
+from howhard.editing.rewriting import EDIT, rewrite, verify
+from howhard.editing.shifts import per_edit, shift_table
+from howhard.errors import InputError, JudgeError
+from howhard.explain.discovery import discover
+from howhard.judges.config import Judge
+from howhard.study import Study
+
+SHARED = ("file", "outbox", "dry_run", "max_calls")  # the judge's settings that hold for the panel too
+
+
+def choose_panel(
+    study: Study,
+    names: str | Sequence[str] | None = None,
+    via: str | None = None,
+    judge_settings: dict[str, Any] | None = None,
+) -> list[Judge]:
+    """The judges named, or else those under [edit]. They share the rewriter's caps, but not its endpoint."""
+    if not (names := names or study.edit.panel):
+        raise InputError(
+            f"{study.file} names no panel to answer the items. Add --panel NAME for each judge "
+            'that should, or panel = ["NAME", ...] under [edit].'
+        )
+    given = judge_settings or {}
+    settings = {key: given[key] for key in SHARED if key in given} | ({"via": via} if via else {})
+    cap = {"max_cost": given["max_cost"]} if "max_cost" in given else {}
+    panel = study.choose_judges(names if isinstance(names, str) else list(names), settings)
+    return [study.choose_judges(own.name, settings | cap)[0] if own.base_url else own for own in panel]
+
+
+def _key_fault(direction: str, answer: str, new_answer: str) -> str:
+    old, new = key_of(answer), key_of(new_answer)
+    if type(old) is not type(new):
+        return "answer of another form"
+    return "answer changed" if direction == "paraphrase" and old != new else ""
+
+
+def make_edits(study: Study, judge: Judge, replan: bool = False) -> pd.DataFrame:
+    """Every edit that the judge considered, with its `status`: skipped, unusable, rejected or accepted."""
+    markable(study, load_data(study).items)  # before anything is paid for
+    offers = planned_offers(study, judge, discover(study, judge, replan), replan)
+    edits = verify(judge, rewrite(judge, offers, study.prompts), study.prompts)
+    accepted = edits[edits.status == "accepted"]
+    faults = map(_key_fault, accepted.direction, accepted.answer, accepted.new_answer)
+    for row, fault in zip(accepted.index, faults, strict=True):
+        if fault:
+            edits.loc[row, ["status", "reason"]] = ["rejected", fault]
+    if not (edits.status == "accepted").any():
+        counts = ", ".join(f"{count} {reason}" for reason, count in edits.reason.value_counts().items())
+        raise JudgeError(f"{judge.name}: no rewrite was accepted ({counts}).")
+    return edits
+
+
+def result_tables(edits: pd.DataFrame, outcomes: pd.DataFrame, judge: str) -> dict[str, pd.DataFrame]:
+    """By file name. They hold ids and outcomes but no item's text, so they can be published."""
+    tables = {
+        "edits": per_edit(outcomes)[
+            ["item_id", "hypothesis", "direction", "accuracy_before", "accuracy_after", "models"]
+        ],
+        "edit_attempts": edits[[*EDIT, "hypothesis", "change", "status", "reason", "votes"]],
+        "edit_outcomes": outcomes,
+        "edit_shifts": shift_table(outcomes).reset_index(),
+    }
+    return {name: table.assign(judge=judge) for name, table in tables.items()}

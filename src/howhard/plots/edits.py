@@ -1,0 +1,66 @@
+"""Figures of how edits shifted the panel's accuracy."""
+
+import textwrap
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from howhard.editing.shifts import shift_table, standing
+from howhard.plots.style import COLOURS, GREY, panels
+
+LOOKS = {"harder": (COLOURS[1], "<"), "paraphrase": (GREY, "o"), "easier": (COLOURS[0], ">")}
+AXIS = "shift in accuracy, in points (95% interval)"
+
+
+def _shifts(ax: Axes, table: pd.DataFrame, by: str, labels: Mapping[str, str]) -> None:
+    """A band for each label, and in it a line for each direction that ends in its number of edits."""
+    directions = [direction for direction in LOOKS if direction in set(table.direction)]
+    for row in table.to_dict("records"):
+        step = directions.index(row["direction"]) - (len(directions) - 1) / 2
+        place, (colour, marker) = (
+            list(labels).index(row[by]) + 0.8 * step / len(directions),
+            LOOKS[row["direction"]],
+        )
+        ax.plot([100 * row["low"], 100 * row["high"]], [place, place], color=colour, linewidth=1.2)
+        ax.plot(100 * row["shift"], place, marker, color=colour, markersize=5.5)
+        ax.text(100 * row["high"], place, f" {row['edits']}", color=colour, fontsize=7.5, va="center")
+    for place in range(0, len(labels), 2):
+        ax.axhspan(place - 0.5, place + 0.5, color="#F2F2F2", zorder=0)
+    ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
+    ax.set_yticks(range(len(labels)), labels.values(), fontsize=8.5)
+    ax.set(ylim=(max(len(labels), 1) - 0.5, -0.5), xlabel=AXIS)
+    ax.margins(x=0.08)
+
+
+def _legend(figure: Figure, directions: list[str], judge: str) -> None:
+    keys = [Line2D([], [], color=LOOKS[name][0], marker=LOOKS[name][1], label=name) for name in directions]
+    title = f"Rewrites and verdicts: {judge}. Small figures count edits."
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), title=title)
+
+
+def plot_models(studies: Mapping[str, pd.DataFrame], judge: str) -> Figure:
+    """For each study's outcomes: the whole panel, and each model with its accuracy on the originals."""
+    height = 1.6 + 0.55 * max(outcomes.model.nunique() for outcomes in studies.values())
+    figure, axes = panels("Did accuracy follow the edits?", len(studies), size=(5.2, height), sharex=True)
+    for ax, (study, outcomes) in zip(axes, studies.items(), strict=True):
+        models = standing(outcomes).to_dict("index")
+        labels = {str(name): f"{name}\n{own['accuracy']:.0%}, {own['level']}" for name, own in models.items()}
+        whole = shift_table(outcomes).reset_index().assign(model="")
+        table = pd.concat([whole, shift_table(outcomes, ["model"]).reset_index()])
+        _shifts(ax, table, "model", {"": "whole panel"} | labels)
+        ax.set_title(study)
+    _legend(figure, list(LOOKS), judge)
+    return figure
+
+
+def plot_hypotheses(outcomes: pd.DataFrame, judge: str) -> Figure:
+    """Each hypothesis in words, beside what its edits did to the whole panel."""
+    table = shift_table(outcomes, ["hypothesis"]).reset_index().query("direction != 'paraphrase'")
+    labels = {text: textwrap.fill(text, 76, max_lines=2, placeholder=" …") for text in table.hypothesis}
+    figure, (ax,) = panels("The shift by hypothesis", size=(10, 1.2 + 0.44 * max(len(labels), 2)))
+    _shifts(ax, table, "hypothesis", labels)
+    _legend(figure, ["harder", "easier"], judge)
+    return figure
