@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 from howhard.errors import InputError
@@ -61,19 +62,25 @@ def parse_answer(text: str, format: str) -> float | None:
     return _number(last, format) if set(earlier) <= {last, "0.5"} else None
 
 
+@lru_cache(maxsize=100_000)
+def _candidate(token: str, head: str) -> str:
+    """What a token would put in the answer's place, without the spaces and brackets around it."""
+    text = token.strip()
+    return text[len(head) :].rstrip("].,").lstrip() if text.startswith(head) else ""
+
+
 def _expectation(token: dict[str, Any], before: int, values: dict[str, float]) -> tuple[float, float, int]:
     """The mean value of the valid candidates, their total probability and how many values they cover.
 
     `before` characters of the token precede the answer, as in ` 1` or `[[1`.
     """
     head, top = token["token"][:before].strip(), token.get("top_logprobs") or []
-    if top and all(entry["token"] != token["token"] for entry in top):
+    if top and token["token"] not in (entry["token"] for entry in top):
         top = [*top, token]
     total = weighted = 0.0
     seen = set()
     for entry in top:
-        text = entry["token"].strip()
-        value = values.get(text[len(head) :].rstrip("].,").lstrip()) if text.startswith(head) else None
+        value = values.get(_candidate(entry["token"], head))
         if value is not None and entry["logprob"] > UNMEASURED:
             probability = math.exp(entry["logprob"])
             total, weighted = total + probability, weighted + probability * value

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import combinations, groupby
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from howhard.errors import InputError
 from howhard.judgements import draw_judgements, judgement, judgement_prompt
-from howhard.judges.asking import Draw, gather
+from howhard.judges.asking import gather
 from howhard.judges.config import Judge
+from howhard.judges.draws import Draw
 from howhard.judges.request import Request, text_of
-from howhard.judges.spending import estimated_tokens, price, usage_of
+from howhard.judges.spending import estimated_tokens, price
 from howhard.plans import hashed
 from howhard.study import Study
 
@@ -62,24 +62,19 @@ def requests_for(questions: pd.DataFrame, sample: pd.DataFrame, study: Study) ->
     return requests
 
 
-def _call(judge: Judge, draw: Draw) -> dict[str, Any]:
-    reply, usage = draw.reply or {}, usage_of(draw.reply or {})
-    tokens = usage or (estimated_tokens(draw.request), np.nan)
-    return {
-        "draw": draw.request.draw,
-        "prefill": draw.request.prefill,
-        "reply": to_json(draw.reply, inf_nan_mode="constants"),
-        "prompt_tokens": tokens[0],
-        "reply_tokens": tokens[1],
-        "seconds": reply.get("seconds", np.nan),
-        "dollars": price(judge, *usage) if usage and judge.input_price is not None else np.nan,
-    }
+def _call(judge: Judge, draw: Draw) -> tuple:
+    tokens = draw.usage or (estimated_tokens(draw.request), None)
+    dollars = price(judge, *draw.usage) if draw.usage and judge.input_price is not None else None
+    return draw.request.draw, draw.request.prefill, draw.raw or "null", *tokens, draw.seconds, dollars
 
 
 def elicit(judge: Judge, questions: pd.DataFrame, requests: list[Request]) -> pd.DataFrame:
     """A row per call: its question, the raw reply as JSON (`null` if the call failed), and what it took."""
     draws = draw_judgements(judge, requests, questions.format.tolist())
-    calls = pd.DataFrame([_call(judge, draw) for own in draws for draw in own])
+    calls = pd.DataFrame(
+        [_call(judge, draw) for own in draws for draw in own], columns=["draw", "prefill", "reply", *SPENT]
+    )
+    calls = calls.astype(dict.fromkeys(SPENT, float))
     number = np.repeat(np.arange(len(draws)), [len(own) for own in draws])
     asked = questions.iloc[number].reset_index(drop=True).assign(question=number)
     return asked.join(calls).assign(

@@ -8,8 +8,9 @@ from statistics import fmean
 from typing import Any
 
 from howhard.decoding import ANSWER, Decoded, Format, decode, parse_answer, with_fraction
-from howhard.judges.asking import Draw, ask, ask_draws
+from howhard.judges.asking import ask, ask_draws
 from howhard.judges.config import Judge
+from howhard.judges.draws import Draw
 from howhard.judges.request import Reply, Request
 from howhard.prompts import prompt
 
@@ -54,7 +55,7 @@ def draw_judgements(judge: Judge, requests: Sequence[Request], formats: Sequence
         again = ask(judge, [replace(own[-1].request, draw=own[-1].request.draw + 1) for own in unsure])
         for own, draw in zip(unsure, again, strict=True):
             own.append(draw)
-        if not (unsure := [own for own in unsure if own[-1].reply and own[-1].value in (1, None)]):
+        if not (unsure := [own for own in unsure if own[-1].raw and own[-1].value in (1, None)]):
             break
     return draws
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import mistune
-import nbformat
 from latex2mathml.converter import convert
 
 STYLE = """
@@ -63,6 +62,8 @@ def _outputs(cell: Any) -> Iterator[str]:
 
 
 def notebooks_page(title: str, notebooks: Sequence[Path]) -> str:
+    import nbformat  # slow to import, and `page` does not need it
+
     markdown = mistune.create_markdown(
         renderer=_Renderer([path.stem for path in notebooks]), plugins=["table", "math"]
     )

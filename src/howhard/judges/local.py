@@ -7,7 +7,6 @@ and the tree goes through the model as one sequence in which each token sees onl
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -114,7 +113,7 @@ def prompt_tokens(tokenizer: Any, request: Request) -> list[int]:
 
 
 def _shared(a: list[int], b: list[int]) -> int:
-    return len(commonprefix([a, b]))  # type: ignore[type-var]
+    return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 def _chunks(dialogues: list[Dialogue]) -> Iterator[list[Dialogue]]:

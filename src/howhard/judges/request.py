@@ -96,7 +96,9 @@ def is_refusal(reply: Reply) -> bool:
 def has_probabilities(reply: Reply) -> bool:
     """False without log-probabilities, and for servers whose top lists are empty or all 0 and -9999."""
     lists = [token.get("top_logprobs") or [] for token in tokens_of(reply)]
-    if any(UNMEASURED < entry["logprob"] < 0 for top in lists for entry in top):
-        return True
+    for top in lists:
+        for entry in top:
+            if UNMEASURED < entry["logprob"] < 0:
+                return True
     # A model that is sure, behind a server that prunes light candidates, leaves one entry at 0.
     return bool(lists) and all(len(top) == 1 and top[0]["logprob"] == 0 for top in lists)

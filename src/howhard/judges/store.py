@@ -1,8 +1,8 @@
 """The store of raw replies: one SQLite file in the cache, over a judge's read-only recordings."""
 
-import hashlib
 import json
 import sqlite3
+import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,12 +12,13 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from howhard.errors import InputError
 from howhard.judges.config import Judge
 from howhard.judges.request import Reply, has_probabilities
 from howhard.paths import cache_dir
+from howhard.plans import digest
 
 FORMAT = 1
 SCHEMA = f"""
@@ -71,11 +72,13 @@ class Store:
         with self._turn:
             return self._db.execute(statement, values).fetchall()
 
-    def put(self, identity: str, key: str, reply: Reply) -> None:
-        text = json.dumps(reply, separators=(",", ":"))
-        self.sql(
-            "INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?)", key, has_probabilities(reply), identity, text
-        )
+    def put(self, identity: str, key: str, reply: Reply) -> str:
+        """Store a reply, and return it as the JSON text that `get` will give."""
+        # Half a surrogate pair, as in a cut-off emoji, is no JSON to a strict parser.
+        text = json.dumps(reply, separators=(",", ":"), ensure_ascii=False).encode(errors="replace").decode()
+        row = (key, has_probabilities(reply), identity, text)
+        self.sql("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?)", *row)
+        return text
 
     def get(self, keys: Iterable[str]) -> dict[str, str]:
         """Replies as JSON text; of two to one request, the one with log-probabilities."""
@@ -92,11 +95,17 @@ class Store:
         found = self.sql("SELECT * FROM tickets WHERE ticket = ?", name)
         return Ticket(*found[0]) if found else None
 
-    def lock(self, judge: Judge) -> FileLock:
-        """Held while a judge is asked, so that a second run waits and then reuses the replies."""
-        return FileLock(
-            self.path.parent / "locks" / f"{hashlib.sha256(judge.id.encode()).hexdigest()[:16]}.lock"
-        )
+    @contextmanager
+    def turn_to_ask(self, judge: Judge) -> Iterator[None]:
+        """One run at a time asks a judge, so that a second one waits and then reuses the replies."""
+        lock = FileLock(self.path.parent / "locks" / f"{digest([judge.id])}.lock")
+        try:
+            held = lock.acquire(blocking=False)
+        except Timeout:
+            print(f"Another run is asking {judge.name}; waiting to share its replies.", file=sys.stderr)
+            held = lock.acquire()
+        with held:
+            yield
 
 
 @contextmanager

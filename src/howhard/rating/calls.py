@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from howhard.decoding import ANSWER, decode, parse_answer
-from howhard.errors import JudgeError
 from howhard.judgements import judgement_prompt
-from howhard.judges.asking import MOST_UNUSABLE, Draw, ask
+from howhard.judges.asking import MOST_UNUSABLE, ask
 from howhard.judges.config import Judge
-from howhard.judges.request import Request, text_of
+from howhard.judges.draws import Draw, check_usable
+from howhard.judges.request import Request
 from howhard.prompts import prompt
 from howhard.study import Context
 
@@ -98,11 +98,7 @@ class Examiner:
 
     def __call__(self, calls: Sequence[Call]) -> Answers:
         draws = dict(zip(calls, ask(self.judge, self.requests(calls)), strict=True))
-        first = [draw for call, draw in draws.items() if call.draw == 0 and draw.reply]
-        unusable = [draw for draw in first if draw.value is None]
-        if len(unusable) > max(MOST_UNUSABLE * len(first), 3):
-            raise JudgeError(
-                f"{self.judge.name}: {len(unusable):,} of {len(first):,} replies hold no usable answer. "
-                f"One was {text_of(unusable[0].reply or {})[:200]!r}."
-            )
-        return {call: _value(call, draw) for call, draw in draws.items() if draw.reply}
+        first = [draw for call, draw in draws.items() if call.draw == 0 and draw.raw]
+        if sum(draw.unusable for draw in first) > 3:  # a last round may be only a call or two
+            check_usable(self.judge, first, MOST_UNUSABLE)
+        return {call: _value(call, draw) for call, draw in draws.items() if draw.raw}

@@ -12,7 +12,7 @@ from howhard.errors import InputError
 from howhard.explain.saved import read_hypotheses
 from howhard.files.inputs import read_items
 from howhard.files.reader import Source
-from howhard.judges.asking import FURTHER_DRAWS
+from howhard.judges.asking import FURTHER_DRAWS, gather
 from howhard.judges.config import Judge, choose_judges
 from howhard.paths import BUNDLED
 from howhard.rating.calls import Examiner
@@ -22,7 +22,7 @@ from howhard.rating.plan_file import PlanFile
 from howhard.rating.reasons import reason_requests, reasons_for
 from howhard.rating.scale import on_scale
 from howhard.rating.screen import require_passed, screen_calls, screen_results
-from howhard.rating.sittings import Sitting, for_each, hard_if_need_be, quote, score, share_budget
+from howhard.rating.sittings import Sitting, hard_if_need_be, quote, score, share_budget
 from howhard.settings import validated
 from howhard.study import Context
 
@@ -117,13 +117,11 @@ def rate(
         budgets = share_budget(bank, sittings, budget, len(matching) * (1 + FURTHER_DRAWS))
         shares, screened = list(zip(sittings, budgets, strict=True)), None
         if any(one.dry_run for one in judges):
-            for_each([partial(quote, bank, s, calls, matching * (s is sittings[0])) for s, calls in shares])
+            gather([partial(quote, bank, s, calls, matching * (s is sittings[0])) for s, calls in shares])
         if screen:
-            screened = pd.concat(
-                for_each([partial(screen_results, s.judge, s.recipe.kinds) for s in sittings])
-            )
+            screened = pd.concat(gather([partial(screen_results, s.judge, s.recipe.kinds) for s in sittings]))
             require_passed(screened)
-        scores, conduct = zip(*for_each([partial(score, bank, s, calls) for s, calls in shares]), strict=True)
+        scores, conduct = zip(*gather([partial(score, bank, s, calls) for s, calls in shares]), strict=True)
         why = None if saved is None else reasons_for(sittings[0].judge, saved, table)
         return Ratings(
             *_tables(table, list(scores)), pd.concat(conduct, ignore_index=True), screened, format, why

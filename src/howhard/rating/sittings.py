@@ -2,13 +2,13 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import pandas as pd
 
-from howhard.errors import DryRun, InputError, NoProbabilities, Pending
+from howhard.errors import DryRun, InputError, NoProbabilities
 from howhard.judges.asking import ask
 from howhard.judges.config import Judge
 from howhard.judges.request import Request
@@ -68,19 +68,6 @@ def hard_if_need_be(
     print(f"{plain.name} gives no usable log-probabilities; going on with hard answers.", file=sys.stderr)
     judges = [judge.model_copy(update={"top_k": 0}) if judge is plain else judge for judge in judges]
     return hard_if_need_be(attempt, judges, budget and budget - (plain.meter.calls - before[plain.name]))
-
-
-def for_each(steps: Sequence[Callable[[], T]]) -> list[T]:
-    """A judge whose sheets or batch are still out does not hold up the others."""
-    results, waits = [], []
-    for step in steps:
-        try:
-            results.append(step())
-        except Pending as wait:
-            waits.append(wait)
-    if waits:
-        raise type(waits[0])("\n".join(map(str, waits)))
-    return results
 
 
 def quote(bank: Bank, sitting: Sitting, budget: int, more: list[Request]) -> None:

@@ -1,0 +1,66 @@
+"""A request with what came of it, and the signs that a judge's replies are of no use."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+from howhard.errors import JudgeError, NoProbabilities
+from howhard.judges.config import Judge
+from howhard.judges.request import Reply, Request, choice_of, has_probabilities, text_of, tokens_of
+from howhard.judges.spending import usage_of
+
+
+class Draw(NamedTuple):
+    """The reply is kept as text: parsed, a study's top lists would take gigabytes."""
+
+    request: Request
+    raw: str | None = None  # None if the call failed
+    value: Any = None  # the parsed answer, or None
+    scored: bool = False  # it has usable log-probabilities
+    usage: tuple[int, int] | None = None
+    seconds: float | None = None
+
+    @property
+    def reply(self) -> Reply | None:
+        return None if self.raw is None else from_json(self.raw)
+
+    @property
+    def unusable(self) -> bool:
+        """A failed call is not that: the next run repeats the same draw."""
+        return self.raw is not None and self.value is None
+
+
+def drawn(request: Request, raw: str) -> Draw:
+    reply = from_json(raw)
+    value = request.parse(text_of(reply, request.prefill))
+    return Draw(request, raw, value, has_probabilities(reply), usage_of(reply), reply.get("seconds"))
+
+
+def lacks_probabilities(judge: Judge, draw: Draw) -> bool:
+    return not draw.scored and draw.request.logprobs and draw.value is not None and judge.has_logprobs
+
+
+def check_probabilities(judge: Judge, draws: Sequence[Draw]) -> None:
+    """Stop if most answers that were asked for with log-probabilities came without."""
+    wanted = [draw for draw in draws if draw.value is not None and draw.request.logprobs]
+    if 2 * len(lacking := [draw for draw in wanted if lacks_probabilities(judge, draw)]) > len(wanted):
+        what = "usable log-probabilities (all 0 or -9999, or no top lists)"
+        what = what if tokens_of(lacking[0].reply or {}) else "log-probabilities"
+        raise NoProbabilities(
+            f"{judge.name}: the server gives no {what}. Set top_k = 0 (--top-k 0) for hard answers alone, "
+            "and absolute_draws or pairwise_draws for sampled soft ones."
+        )
+
+
+def check_usable(judge: Judge, draws: Sequence[Draw], most: float) -> None:
+    """Stop if more than the share `most` of the draws hold no answer."""
+    missing = [draw for draw in draws if draw.value is None]
+    if len(missing) > most * len(draws):
+        reply = next((draw.reply for draw in missing if draw.raw), None) or {}
+        finish = choice_of(reply).get("finish_reason")
+        advice = " A model that thinks first needs that switched off, or thinking_tokens."
+        raise JudgeError(
+            f"{judge.name}: {len(missing):,} of {len(draws):,} requests have no usable answer. One reply was "
+            f"{text_of(reply)[:200]!r} (finish reason {finish}).{advice * (finish == 'length')}"
+        )

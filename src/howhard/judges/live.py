@@ -1,0 +1,93 @@
+"""Asking a judge that answers at once: a probe, then the rest, each reply stored as it arrives."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from itertools import islice
+
+from tqdm import tqdm
+
+from howhard.errors import JudgeError
+from howhard.judges.config import Judge
+from howhard.judges.draws import Draw, check_probabilities, check_usable, drawn
+from howhard.judges.request import Reply, Request, make_reply, tokens_of
+from howhard.judges.store import Store
+
+PROBE = 20  # replies seen before the bulk is sent
+HOPELESS = 0.8  # with this share of replies unusable, most requests would stay so after further draws
+MOST_FAILED = 0.05  # the share of requests that may stay unanswered in a run that goes on
+
+# Passes each reply to its third argument, and returns why the other requests failed.
+Caller = Callable[[Judge, dict[str, Request], Callable[[str, Reply], None]], dict[str, str]]
+
+
+def _call_script(
+    judge: Judge, requests: dict[str, Request], keep: Callable[[str, Reply], None]
+) -> dict[str, str]:
+    for key, request in requests.items():
+        answer = judge.script(request)  # type: ignore[misc]
+        keep(key, make_reply(answer, judge.model) if isinstance(answer, str) else answer)
+    return {}
+
+
+def _caller(judge: Judge) -> Caller:
+    if judge.via == "script":
+        return _call_script
+    if judge.via != "local":
+        from howhard.judges.endpoint import call_endpoint
+
+        return call_endpoint
+    try:
+        from howhard.judges.local import call_local
+    except ModuleNotFoundError as error:
+        raise JudgeError(
+            f"{judge.name} needs {error.name}: install howhard with its `local` extra."
+        ) from None
+    return call_local
+
+
+def call_live(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:
+    """One call, then a few, then the rest: a wrong setting should cost next to nothing.
+
+    `requests` are the open ones among `total`.
+    """
+    draws: dict[str, Draw] = {}
+    failures: dict[str, str] = {}
+    call, waiting = _caller(judge), iter(requests.items())
+    turn, clock = threading.Lock(), [time.perf_counter()]
+    with tqdm(
+        total=len(requests), desc=judge.name, unit="call", disable=judge.via == "script", delay=1
+    ) as bar:
+
+        def keep(key: str, reply: Reply) -> None:
+            with turn:
+                # The wait since the last reply, so that the sum over a run is the time it took.
+                clock.append(time.perf_counter())
+                raw = store.put(judge.id, key, reply | {"seconds": round(clock[-1] - clock[-2], 3)})
+                draws[key] = drawn(requests[key], raw)
+                bar.update()
+
+        def send(count: int | None) -> list[Draw]:
+            if part := dict(islice(waiting, count)):
+                failures.update(call(judge, part, keep))
+            return list(draws.values())
+
+        if judge.via != "local" and not judge.meter.probed:
+            # What a resumed run has left may be just the requests that always fail.
+            if not (first := send(1)) and total == len(requests):
+                raise JudgeError(f"{judge.name}: the first call failed: {next(iter(failures.values()))}.")
+            if not any(tokens_of(draw.reply or {}) for draw in first):
+                check_probabilities(judge, first)
+            check_probabilities(judge, probe := send(PROBE - 1))
+            if sum(draw.request.draw == 0 for draw in probe) == PROBE:  # further draws often fail again
+                check_usable(judge, probe, HOPELESS)
+            judge.meter.probed = True
+        send(None)
+    if failures:
+        cause = next(iter(failures.values()))
+        summary = f"{judge.name}: {len(failures):,} of {total:,} requests failed ({cause})."
+        if len(failures) > MOST_FAILED * max(total, judge.meter.calls):
+            raise JudgeError(f"{summary} The replies are stored, and the same command asks the rest.")
+        print(f"{summary} They count as missing now, and the next run asks them again.", file=sys.stderr)
+    return draws
