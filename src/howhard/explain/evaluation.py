@@ -69,7 +69,7 @@ def r2_interval(
 def separation(matched: pd.Series, difficulty: pd.Series, counts: Floats) -> dict[str, float]:
     """SEP, the mean difficulty of matched items less that of the others, and Cohen's d.
 
-    An item or two say nothing about the spread of their side, so a side of fewer than three has no interval.
+    An item or two say nothing about the spread of their side, so those get no interval and no d.
     """
     sides = [(matched[difficulty.index] == value).to_numpy() for value in (1, 0)]
     y, (n_yes, n_no) = difficulty.to_numpy(), (int(side.sum()) for side in sides)
@@ -79,7 +79,7 @@ def separation(matched: pd.Series, difficulty: pd.Series, counts: Floats) -> dic
         within = np.sum((y[sides[0]] - yes[0]) ** 2) + np.sum((y[sides[1]] - no[0]) ** 2)
         cohens_d, prevalence = sep / np.sqrt(within / (n_yes + n_no - 2)), np.divide(n_yes, n_yes + n_no)
     if min(n_yes, n_no) < 3:
-        low = high = np.nan
+        low = high = cohens_d = np.nan
     return dict(zip(EFFECT, (n_yes, prevalence, sep, low, high, cohens_d), strict=True))
 
 
