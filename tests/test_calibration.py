@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from howhard.calibration import Filters, calibrate, prepare, summarise
 from howhard.errors import InputError
+from howhard.stats.answer_matrix import answer_matrix
 
 
 def log_of(*sessions):
@@ -56,8 +57,9 @@ def test_bounds_are_inclusive(setting, column, left):
 
 def test_weights_count_the_sessions_left_in_each_domain():
     log = pd.concat([LOG.assign(domain="one"), log_of(("a", "1", "xy")).assign(domain="two")])
-    weights = prepare(log, Filters(min_session_items=2)).log.groupby(["domain", "user_id"]).weight.unique()
-    assert weights.map(list).to_dict() == {("one", "a"): [0.5], ("one", "b"): [1], ("two", "a"): [1]}
+    left = prepare(log, Filters(min_session_items=2)).log.groupby("domain")
+    weights = {domain: sorted(answer_matrix(own).weight) for domain, own in left}
+    assert weights == {"one": [0.5, 0.5, 1], "two": [1]}
 
 
 def test_the_first_attempt_is_the_earliest_answer():

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from howhard.stats.sessions import cut_sessions, first_attempts, session_weights
+from howhard.stats.sessions import cut_sessions, first_attempts
 
 
 def at(*minutes):
@@ -40,4 +40,4 @@ def test_agrees_with_a_row_by_row_reference(seed, dtype):
         firsts.setdefault((row.user_id, sessions[row.user_id], row.item_id), row.Index)
     cut = cut_sessions(log)
     assert cut.index[first_attempts(cut)].tolist() == list(firsts.values())
-    assert session_weights(cut).tolist() == [1 / sessions[user] for user in cut.user_id]
+    assert cut.groupby("user_id").session_id.nunique().to_dict() == sessions

@@ -16,7 +16,6 @@ from howhard.stats.sessions import (
     distinct_counts,
     first_attempts,
     group_sizes,
-    session_weights,
 )
 
 ONE_DOMAIN = "all"
@@ -44,8 +43,8 @@ class Filters(BaseModel):
 
 @dataclass(frozen=True)
 class Prepared:
-    """`log` holds first attempts: domain, user_id, session_id (numbered within a domain), item_id, correct
-    and weight. `removed` has a row per domain and step: the responses, users and items left after it, and
+    """`log` holds first attempts: domain, user_id, session_id (numbered within a domain), item_id and
+    correct. `removed` has a row per domain and step: the responses, users and items left after it, and
     the responses it `removed`. `grades` gives the grade kept, for domains that were held to one.
     """
 
@@ -66,7 +65,7 @@ class Calibration:
 
 
 def prepare(log: pd.DataFrame, filters: Filters | None = None) -> Prepared:
-    """Filter each domain once, in the paper's order, and weight the sessions that remain."""
+    """Filter each domain once, in the paper's order. The fit weights the sessions that remain."""
     filters = filters or Filters()
     log = _checked(log)
     if unknown := sorted(set(filters.grades) - set(log.domain.unique())):
@@ -78,9 +77,7 @@ def prepare(log: pd.DataFrame, filters: Filters | None = None) -> Prepared:
         if (grade := _grade(part, domain, filters)) is not None:
             grades[domain] = grade
         part, counts = _filter(part, domain, grade, filters)
-        parts.append(
-            part[["domain", "user_id", "session_id", "item_id", "correct"]].assign(weight=session_weights)
-        )
+        parts.append(part[["domain", "user_id", "session_id", "item_id", "correct"]])
         steps += counts
     removed = pd.DataFrame(steps, columns=["domain", "step", "responses", "users", "items", "removed"])
     return Prepared(pd.concat(parts, ignore_index=True), removed, grades)

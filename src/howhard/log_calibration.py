@@ -6,6 +6,7 @@ from howhard.calibration import Calibration, Filters, calibrate, prepare
 from howhard.errors import InputError
 from howhard.files.inputs import read_log
 from howhard.files.writer import write_csv
+from howhard.stats.inputs import listing
 
 
 def fit_notes(calibration: Calibration) -> list[str]:
@@ -15,9 +16,7 @@ def fit_notes(calibration: Calibration) -> list[str]:
         if not fit.converged:
             notes.append(f"{fit.domain}: the fit DID NOT CONVERGE, so its difficulties cannot be trusted.")
         if fit.extreme:
-            ids = ", ".join(fit.extreme[:20]) + f" and {len(fit.extreme) - 20:,} more" * (
-                len(fit.extreme) > 20
-            )
+            ids = listing(fit.extreme, 20)
             notes.append(
                 f"{fit.domain}: everyone or no one solved {ids}; their difficulties are set by rule."
             )

@@ -51,11 +51,6 @@ def first_attempts(log: pd.DataFrame) -> np.ndarray:
     return ~_pairs(log.session_id, log.item_id).duplicated()
 
 
-def session_weights(log: pd.DataFrame) -> np.ndarray:
-    """1 / S for each row, where S is its user's number of sessions, so that all users count alike."""
-    return 1 / distinct_counts(log.user_id, log.session_id)
-
-
 def _pairs(first: pd.Series, second: pd.Series) -> pd.Index:
     minor = codes(second)
     return pd.Index(codes(first) * (minor.max(initial=0) + 1) + minor)
