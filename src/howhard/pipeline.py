@@ -87,8 +87,8 @@ def run_study(
             raise errors.DryRun("Every reply is already stored: 0 calls.")
         executed.sort(key=lambda path: int(path.name[:2]) != lead)
         write_text(notebooks_page(title, executed), folder / "report.html")
-        # What a study publishes is its own judges' results, and never lands in an installed package.
-        own = not (given or parameters.get("judge"))
+        # What a study publishes is its results as it stands, and never lands in an installed package.
+        own = not (given or any(value for name, value in parameters.items() if name != "replan"))
         if (
             own
             and loaded.publish

@@ -20,9 +20,6 @@ def edit(
 ) -> None:
     """Test the hypotheses by editing items (notebook 11)."""
     from howhard.pipeline import run_study
-    from howhard.study import load_study
 
-    if panel and not any(judging.values()):  # a run that names its judge is never published
-        judging["judge"] = list(load_study(study).judges[:1])
     title = "Does changing a property change the difficulty?"
     print(run_study(study, (11,), out, title, panel=panel, panel_via=panel_via, replan=replan, **judging))

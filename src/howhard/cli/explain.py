@@ -19,10 +19,7 @@ def explain(
 ) -> None:
     """Find out in plain language what makes items hard (notebooks 09 and 10)."""
     from howhard.pipeline import run_study
-    from howhard.study import load_study
 
-    if shuffle and not any(judging.values()):  # a run that names its judge is never published
-        judging["judge"] = list(load_study(study).judges[:1])
     print(
         run_study(study, (9, 10), out, "What makes an item hard?", replan=replan, shuffle=shuffle, **judging)
     )

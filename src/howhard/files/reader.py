@@ -146,7 +146,7 @@ def _find_header(grids: list[Grid], needed: list[str], source: str) -> tuple[Gri
         shown = ", ".join(repr(cell[:40]) for cell in row[:15])
         raise InputError(
             f"{source} has no column {', '.join(map(repr, absent))}. Its header seems to be: {shown}. "
-            "Rename the columns, or map our names to yours."
+            "Rename the columns, or map our names to yours (--column OURS=YOURS, or in the study file)."
         )
     if len(sheets := [grid.sheet for grid, _ in matches if grid.sheet]) > 1:
         raise InputError(
