@@ -37,6 +37,12 @@ def choose_panel(
     return [study.choose_judges(own.name, settings | cap)[0] if own.base_url else own for own in panel]
 
 
+def answered_by(study: Study, panel: Sequence[Judge]) -> Study:
+    """The study with the panel as its respondents, since every table and figure says who answered."""
+    names = ", ".join(model.name for model in panel)
+    return study.model_copy(update={"respondents": f"{names}, on hypotheses from {study.respondents}"})
+
+
 def _key_fault(direction: str, answer: str, new_answer: str) -> str:
     old, new = key_of(answer), key_of(new_answer)
     if type(old) is not type(new):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from howhard.editing.rewriting import VERIFIERS
-from howhard.editing.shifts import alignment, shift_table, standing
+from howhard.editing.shifts import alignment, other_readings, shift_table, standing
 
 # Paper 2, table 4: the shift in accuracy, and the share of edits that moved as predicted.
 PAPER = {
@@ -36,8 +36,13 @@ def on_panel(outcomes: pd.DataFrame) -> str:
     return levels + f" {cut}" * bool(models.cut_off.sum())
 
 
+def _points(row: pd.Series) -> str:
+    shift, low, high = (f"{round(100 * row[name], 1) + 0.0:+.1f}" for name in ("shift", "low", "high"))
+    return f"{shift} points ({low} to {high})"
+
+
 def on_shifts(outcomes: pd.DataFrame) -> list[str]:
-    sentences = []
+    sentences, controls = [], other_readings(outcomes).xs("against the paraphrase", level="reading").dropna()
     for direction, row in shift_table(outcomes).iterrows():
         seen = "easier" if row.low > 0 else "harder" if row.high < 0 else ""
         if not seen:
@@ -46,11 +51,10 @@ def on_shifts(outcomes: pd.DataFrame) -> list[str]:
             verdict = f"so rewording alone made items {seen}"
         else:
             verdict = "as predicted" if seen == direction else "against the prediction"
-        shift, low, high = (f"{round(100 * row[name], 1) + 0.0:+.1f}" for name in ("shift", "low", "high"))
-        sentences.append(
-            f"The {row.edits:.0f} {direction} edits shifted accuracy by {shift} points "
-            f"({low} to {high}), {verdict}."
-        )
+        sentence = f"The {row.edits:.0f} {direction} edits shifted accuracy by {_points(row)}, {verdict}."
+        if direction in controls.index:
+            sentence += f" Against the same items' paraphrases, it is {_points(controls.loc[direction])}."
+        sentences.append(sentence)
     return sentences
 
 
