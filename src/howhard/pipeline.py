@@ -52,6 +52,7 @@ def execute(notebook: Path, folder: Path, parameters: dict[str, Any]) -> Path:
             parameters={name: value for name, value in parameters.items() if name in taken},
             kernel_manager_class=OwnKernel,
             progress_bar=False,
+            shutdown_kernel="immediate",  # everything is written by then, and a gentle stop can print an error
             request_save_on_cell_execute=False,
             stderr_file=sys.stderr,
         )
