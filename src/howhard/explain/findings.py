@@ -9,7 +9,7 @@ from howhard.explain.proposing import ROUND
 
 
 def _r2(row: pd.Series) -> str:
-    return f"{row.r2:.2f} (95% interval {row.low:.2f} to {row.high:.2f})"
+    return f"{row.r2:z.2f} (95% interval {row.low:z.2f} to {row.high:z.2f})"
 
 
 def pool_notes(found: Discovery) -> list[str]:
@@ -28,13 +28,13 @@ def pool_notes(found: Discovery) -> list[str]:
     ]
 
 
-def matching_note(found: Discovery) -> str:
-    verified, missing = found.verified, found.verified.isna().any(axis=1).sum()
-    return (
+def matching_notes(verified: pd.DataFrame) -> list[str]:
+    missing = verified.isna().any(axis=1).sum()
+    return [
         f"{verified.shape[1]} hypotheses were matched to {len(verified)} verification items, and "
-        f"{verified.stack().mean():.0%} of the verdicts are 1. {missing} items lack a verdict "
-        "after three draws, and are left out of the selection."
-    )
+        f"{verified.stack().mean():.0%} of the verdicts are 1.",
+        f"{missing} items lack a usable verdict, and are left out of the selection." if missing else "",
+    ]
 
 
 def selection_note(ranking: pd.DataFrame, curve: pd.DataFrame) -> str:
@@ -43,12 +43,14 @@ def selection_note(ranking: pd.DataFrame, curve: pd.DataFrame) -> str:
     row = curve.iloc[min(count, len(curve)) - 1]
     return (
         f"{count} hypotheses are selected. The top {row.hypotheses:.0f} reach an adjusted R² of "
-        f"{row.adjusted_r2:.2f}, where shuffled difficulties reach {row.null:.2f} on average "
-        f"(p = {row.p:.2f})."
+        f"{row.adjusted_r2:z.2f}, where shuffled difficulties reach {row.null:z.2f} on average "
+        f"(p = {row.p:z.2f})."
     )
 
 
 def effects_note(table: pd.DataFrame) -> str:
+    if table.empty:
+        return "There is no hypothesis to test."
     clear = ((table.low > 0) | (table.high < 0)).sum()
     return (
         f"On the test set, {clear} of {len(table)} selected hypotheses have an interval that leaves out "
@@ -84,7 +86,7 @@ def verdict(table: pd.DataFrame) -> str:
 def ceiling_note(items: pd.DataFrame) -> str:
     if items.relative_se.isna().all():
         return "These difficulties come without standard errors, so their noise ceiling cannot be computed."
-    return f"The difficulties' own standard errors put the noise ceiling at {noise_ceiling(items):.2f}."
+    return f"The difficulties' own standard errors put the noise ceiling at {noise_ceiling(items):z.2f}."
 
 
 def comparison_notes(table: pd.DataFrame) -> list[str]:
