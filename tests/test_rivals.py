@@ -79,6 +79,12 @@ def test_each_method_keeps_a_planted_factor(method, word, tmp_path):
     assert f"It has {word}." in METHODS[method](task)[:SIZE]
 
 
+def test_many_small_rounds_do_not_push_a_proven_rule_out_of_the_bank(tmp_path):
+    study = planted_study(tmp_path, "w17")
+    task = task_of(study, counting_judge([]), planned_items(study), rounds=11)
+    assert "It has w17." in METHODS["HypoGeniC"](task)[: task.size]
+
+
 def test_the_comparison_keeps_the_test_set_out_and_replays_from_its_plans(tmp_path, monkeypatch):
     study, seen = planted_study(tmp_path, "w17"), []
     items, judge = planned_items(study), counting_judge(seen)

@@ -12,7 +12,7 @@ from benchmarks.rivals.task import Task
 
 LEVELS = ["easy", "medium", "hard"]
 SEED_PROMPTS, SEED_EXAMPLES = 6, 10
-LATER_PROMPTS, MOST_EXAMPLES = 4, 40  # a round's buffer is dealt among these prompts
+LATER_PROMPTS, MOST_EXAMPLES = 4, 40  # a round's buffer is dealt among at most so many prompts
 PER_PROMPT = 5
 EXPLORATION = 0.5
 CONSULTED = 10  # the best rules; an item that more than half of them miss is buffered
@@ -46,5 +46,7 @@ def hypogenic(task: Task) -> list[str]:
         hits = {rule: _hits(verdicts[rule], level) for rule in bank}
         bank = sorted(hits, key=lambda rule: -reward(hits[rule], len(verdicts)))[: task.size]
         best = pd.DataFrame({rule: hits[rule] for rule in bank[:CONSULTED]}).reindex(batch).astype(float)
-        bank += generate(best.index[best.mean(axis=1) < 0.5].tolist(), LATER_PROMPTS)
+        missed = best.index[best.mean(axis=1) < 0.5].tolist()
+        # A small round writes few rules: with their bonus, a full set would push out every proven one.
+        bank += generate(missed, min(LATER_PROMPTS, math.ceil(len(missed) / SEED_EXAMPLES)))
     return bank
