@@ -9,6 +9,7 @@ from howhard.errors import InputError, JudgeError, Pending
 from howhard.judges import batch
 from howhard.judges.asking import answers, ask
 from howhard.judges.importing import import_files
+from howhard.judges.request import make_reply
 from howhard.judges.store import open_store
 
 URL = "http://127.0.0.1:1/v1"  # never called: a file of requests opens no connection
@@ -124,7 +125,16 @@ def test_a_completed_batch_in_which_every_line_failed_is_an_error():
     refused = {"status_code": 400, "body": {"error": {"message": "bad parameter"}}}
     with serve(api := BatchApi()) as server:
         with pytest.raises(Pending):
-            ask(judge_at(server.url, via="batch"), pairs(3))
+            ask(judge_at(server.url, via="batch"), pairs(50))
         api.finish(lambda line: {"custom_id": line["custom_id"], "response": refused}, file="error_file_id")
         with pytest.raises(JudgeError, match="bad parameter"):
-            ask(judge_at(server.url, via="batch"), pairs(3))
+            ask(judge_at(server.url, via="batch"), pairs(50))
+
+
+def test_a_failed_probe_holds_the_batch_back_every_time():
+    api = BatchApi()
+    with serve(lambda body, **call: api(body, **call) or make_reply("It depends.", "m")) as server:
+        for _ in range(2):
+            with pytest.raises(JudgeError, match="no usable answer"):
+                ask(judge_at(server.url, via="batch"), pairs(100))
+    assert not api.batches

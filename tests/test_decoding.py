@@ -79,6 +79,12 @@ def test_all_zero_or_unmeasured_is_no_probability():
     )
 
 
+def test_a_null_log_probability_is_no_measurement():
+    reply = scripted_reply("[[", {"1": 0.6, " 1": 0.2, "0": 0.2}, "]]")
+    reply["choices"][0]["logprobs"]["content"][1]["top_logprobs"][0]["logprob"] = None
+    assert decode(reply, "pairwise").soft == approx(0.5)
+
+
 def test_a_label_outside_the_top_list_is_flagged():
     decoded = decode(scripted_reply("[[", {"1": 0.9985}, "]]"), "pairwise")
     assert (decoded.soft, decoded.truncated) == (1, True)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -282,3 +283,31 @@ def test_a_killed_run_resumes_with_only_the_unanswered():
         assert stored() == 40
         assert None not in answers(judge_at(server.url), pairs(100))
     assert Counter(prompts(server).values()) == {1: 92, 2: 8}
+
+
+def test_the_odd_reply_without_probabilities_is_not_paid_for_again():
+    with serve(lambda body, number, **_: make_reply("[[1]]", "m") if number == 25 else None) as server:
+        for _ in range(2):
+            decoded = judge_all(judge_at(server.url), pairs(30), ["pairwise"] * 30)
+            assert sum(one.reason == "no log-probabilities" for one in decoded) == 1
+    assert len(server.calls) == 30
+
+
+def test_a_few_rejected_requests_block_no_run():
+    def reject(body, **_):
+        return error(400) if re.search(r"```\n1[01]\d \+", body["messages"][1]["content"]) else None
+
+    with serve(reject) as server:
+        for _ in range(2):
+            assert answers(judge_at(server.url), pairs(420)).count(None) == 20
+
+
+@pytest.mark.parametrize("draws", [1, 5])
+def test_the_probe_tries_every_prompt(draws):
+    def only_absolute(body, **_):
+        return make_reply("A", "m") if "Task A" in body["messages"][1]["content"] else None
+
+    with serve(only_absolute) as server, pytest.raises(JudgeError, match="no usable answer"):
+        judge = judge_at(server.url, top_k=0, pairwise_draws=draws)
+        judge_all(judge, singles(50) + pairs(50), ["absolute"] * 50 + ["pairwise"] * 50)
+    assert len(server.calls) == 20

@@ -128,6 +128,12 @@ def test_wrong_judges_are_refused_without_showing_a_key(names, settings, cause):
     assert "sk-secret" not in str(raised.value)
 
 
+@pytest.mark.parametrize("name", ["local", "sheets", "vllm"])
+def test_any_judge_can_be_replayed_as_itself(name):
+    live, replay = (choose_judges(name, {"model": "m"} | via)[0] for via in ({}, {"via": "recorded"}))
+    assert (replay.via, replay.id, replay.has_logprobs) == ("recorded", live.id, live.has_logprobs)
+
+
 def test_a_missing_key_names_its_variable(monkeypatch):
     monkeypatch.delenv("MY_KEY", raising=False)
     with pytest.raises(JudgeError, match="MY_KEY holds no key"):

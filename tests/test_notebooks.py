@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import nbformat
@@ -11,6 +13,7 @@ import pandas as pd
 import pytest
 from loopback import error, serve
 
+from howhard.judges.store import open_store
 from howhard.paths import BUNDLED
 
 KEY = "sk-scripted-0123456789"
@@ -119,6 +122,18 @@ def test_one_command_compares_three_models_and_keeps_text_and_keys_in_their_plac
         and KEY not in failed.stderr
     )
     assert (own_study / "out" / "report.html").read_text() == report
+
+
+def test_ctrl_c_stores_the_calls_in_flight(own_study):
+    with serve(latency=2) as server:
+        command = [Path(sys.executable).with_name("howhard"), "run", "study.toml", "--out", "{out}"]
+        run = subprocess.Popen([*command, "--model", "m", "--base-url", server.url], cwd=own_study)
+        while len(server.calls) < 72 and run.poll() is None:
+            time.sleep(0.02)
+        run.send_signal(signal.SIGINT)
+        assert run.wait(60) != 0
+    with open_store() as store:
+        assert store.sql("SELECT count(*) FROM replies") == [(72,)]
 
 
 def test_calibrate_drops_nothing_and_names_a_wrong_code(tmp_path):

@@ -29,6 +29,7 @@ class OwnKernel(AsyncKernelManager):
     """This environment's Python, whatever else is registered under the name python3."""
 
     def __init__(self, **options: Any) -> None:
+        options["shutdown_wait_time"] = 600  # after Ctrl-C, calls in flight are paid for and must be stored
         # Where there are Unix sockets, the kernel needs no network port, not even on this machine.
         sockets = (
             {"transport": "ipc", "ip": f"{gettempdir()}/howhard-{uuid4().hex[:8]}"}
@@ -41,18 +42,18 @@ class OwnKernel(AsyncKernelManager):
 def execute(notebook: Path, folder: Path, parameters: dict[str, Any]) -> Path:
     """Run one notebook with those of the parameters that it takes. Our own errors come out as themselves."""
     taken = papermill.inspect_notebook(notebook)
-    executed = folder / "notebooks" / notebook.name
+    executed = folder / "executed" / notebook.name
     executed.parent.mkdir(exist_ok=True)
     print(notebook.stem, file=sys.stderr)
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
         papermill.execute_notebook(
             notebook,
-            executed,
+            str(executed).replace("{", "{{").replace("}", "}}"),  # papermill takes it for a format string
             parameters={name: value for name, value in parameters.items() if name in taken},
             kernel_manager_class=OwnKernel,
             progress_bar=False,
-            shutdown_kernel="immediate",  # everything is written by then, and a gentle stop can print an error
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown as an error
             request_save_on_cell_execute=False,
             stderr_file=sys.stderr,
         )

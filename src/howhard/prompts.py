@@ -9,6 +9,7 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from howhard.errors import InputError
+from howhard.files.formats import read_text
 from howhard.judges.request import Request
 from howhard.paths import BUNDLED
 
@@ -37,7 +38,7 @@ def prompt(
         folder / f"{name}.txt" if folder and (folder / f"{name}.txt").is_file() else PROMPTS / f"{name}.txt"
     )
     parts = re.fullmatch(
-        r"\s*(?:\[system\]\n(.*?)\n)?\[user\]\n(.*)", path.read_text(encoding="utf-8-sig"), re.DOTALL
+        r"\s*(?:\[system\]\n(.*?)\n)?\[user\]\n(.*)", read_text(path).replace("\r\n", "\n"), re.DOTALL
     )
     if not parts:
         raise InputError(

@@ -13,11 +13,11 @@ def draw_sample(bank: pd.DataFrame, settings: Sample, seed: int) -> pd.DataFrame
     """domain, item_id, stratum, role, and for the examples the `percent` correct that prompts show."""
     samples = []
     for domain, pool in bank.sort_values("item_id", ignore_index=True).groupby("domain"):
-        if len(pool) < settings.min_items:
-            continue
         pool = pool.assign(stratum=strata(pool.difficulty, settings.strata))
         if "open_ended" in pool:
             pool = pool[pool.open_ended.ne(False).fillna(True)]
+        if len(pool) < settings.min_items:
+            continue
         rng, size = np.random.default_rng(hashed(seed, domain)), settings.strata * settings.per_stratum
         try:
             samples.append(stratified_sample(pool, settings.per_stratum, size, rng))
@@ -26,7 +26,7 @@ def draw_sample(bank: pd.DataFrame, settings: Sample, seed: int) -> pd.DataFrame
                 f"Domain {domain!r}: {error}. `min_items` under [sample] skips small domains."
             ) from None
     if not samples:
-        raise InputError(f"No domain has min_items = {settings.min_items} items with a difficulty.")
+        raise InputError(f"No domain has min_items = {settings.min_items} open-ended items with a difficulty.")
     sample = pd.concat(samples)
     percent = (100 * sample.p_correct).round().astype("Int64").where(sample.role == "example")
     return sample[["domain", "item_id", "stratum", "role"]].assign(percent=percent)

@@ -29,6 +29,7 @@ WAITING = 3  # exit status of a run whose sheets or batch are still out
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # ids may be in any script
     try:
         app()
     except DryRun as quote:

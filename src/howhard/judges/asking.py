@@ -10,7 +10,7 @@ from howhard.errors import DryRun, JudgeError, Pending
 from howhard.judges import batch, sheets, spending
 from howhard.judges.config import Judge
 from howhard.judges.draws import Draw, check_probabilities, check_usable, drawn, lacks_probabilities
-from howhard.judges.live import HOPELESS, PROBE, call_live
+from howhard.judges.live import HOPELESS, MOST_FAILED, PROBE, call_live, probe_first
 from howhard.judges.request import Request
 from howhard.judges.store import Store, open_store, recorded
 
@@ -20,11 +20,17 @@ T = TypeVar("T")
 
 
 def _look_up(judge: Judge, requests: dict[str, Request], texts: dict[str, str]) -> dict[str, Draw]:
-    """A reply without log-probabilities does not answer a request for them, unless nobody can be asked."""
+    """A reply without log-probabilities does not answer a request for them, unless nobody can be asked.
+
+    The odd reply from which a server left them out does: it would be paid for again in every run.
+    """
     draws = {key: drawn(requests[key], text) for key, text in texts.items()}
-    return {
-        key: d for key, d in draws.items() if not lacks_probabilities(judge, d) or judge.via == "recorded"
-    }
+    lacking = [key for key, draw in draws.items() if lacks_probabilities(judge, draw)]
+    odd = len(lacking) < sum(draw.scored for draw in draws.values())
+    for key in lacking:
+        if judge.via != "recorded" and not (odd and draws[key].asked_for_logprobs):
+            del draws[key]
+    return draws
 
 
 def _ask_open(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:
@@ -45,13 +51,12 @@ def _ask_open(judge: Judge, store: Store, requests: dict[str, Request], total: i
     spending.check_cap(judge, len(to_ask), spending.estimate(judge, list(to_ask.values()))[2])
     if judge.via == "jsonl":
         raise batch.export_batches(judge, store, to_ask)
-    if judge.via == "batch":
+    # Leftovers and further draws go live: each round of them would wait a day for a batch of its own.
+    bulk = sum(request.draw == 0 for request in to_ask.values()) > max(PROBE, MOST_FAILED * total)
+    if judge.via == "batch" and bulk:
         # Nothing can stop a batch halfway, so a few live calls probe the settings first.
-        if len(to_ask) == total > PROBE:
-            draws = call_live(judge, store, dict(islice(to_ask.items(), PROBE)), PROBE)
-        raise batch.submit(
-            judge, store, {key: request for key, request in to_ask.items() if key not in draws}
-        )
+        draws = call_live(judge, store, dict(islice(probe_first(to_ask), PROBE)), PROBE)
+        raise batch.submit(judge, store, {key: request for key, request in to_ask.items() if key not in draws})
     return draws | call_live(judge, store, to_ask, total)
 
 

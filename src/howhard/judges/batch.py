@@ -10,7 +10,7 @@ from howhard.errors import InputError, JudgeError, Pending
 from howhard.files.writer import write_text
 from howhard.judges.config import Judge
 from howhard.judges.protocol import Failure, interpret, open_client, redact, request_body
-from howhard.judges.request import Request
+from howhard.judges.request import Request, has_probabilities
 from howhard.judges.store import Store, Ticket
 from howhard.plans import digest
 
@@ -26,10 +26,12 @@ class Results:
 
     stored: set[str] = field(default_factory=set)
     failed: dict[str, str] = field(default_factory=dict)
+    unscored: int = 0  # stored replies without log-probabilities
 
     def __str__(self) -> str:
         causes = "".join(f"\n  {cause}" for cause in list(dict.fromkeys(self.failed.values()))[:5])
-        return f"{len(self.stored):,} replies stored, {len(self.failed):,} failed and stay open.{causes}"
+        hard = f" ({self.unscored:,} without log-probabilities, which answer only top_k = 0)" * bool(self.unscored)
+        return f"{len(self.stored):,} replies stored{hard}, {len(self.failed):,} failed and stay open.{causes}"
 
 
 def batch_files(judge: Judge, store: Store, requests: dict[str, Request]) -> Iterator[tuple[list[str], str]]:
@@ -73,6 +75,7 @@ def store_results(store: Store, text: str, source: object) -> Results:
         else:
             store.put(ticket.judge, ticket.key, outcome)
             results.stored.add(ticket.key)
+            results.unscored += not has_probabilities(outcome)
     if problems:
         raise InputError(
             "\n".join([f"{source}: {results} {len(problems):,} lines not taken:", *problems[:10]])

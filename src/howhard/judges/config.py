@@ -87,7 +87,7 @@ class Judge(Settings):
 
     @property
     def id(self) -> str:
-        """Who answered, as the store knows it. Whatever can change the answers is part of it."""
+        """Who answered, as the store knows it. Settings that change its answers are part of it."""
         if self.identity:
             return self.identity
         if self.via == "local":
@@ -165,7 +165,9 @@ def choose_judges(
     for name in dict.fromkeys(names):
         if name not in entries:
             raise InputError(f"{unknown('judge', name, entries)} {HOW_TO_NAME}")
-        entry = _overridden(entries[name], settings) | {"name": name}
+        # The commands pass an outbox in the run folder, for judges that name none.
+        own = {key: value for key, value in entries[name].items() if key == "outbox"}
+        entry = _overridden(entries[name], settings) | own | {"name": name}
         source = entry.pop("source")
         if "model" not in entry:
             raise InputError(
@@ -175,5 +177,9 @@ def choose_judges(
             raise InputError(
                 f'Answers from sheets are not {name}\'s own: give them an entry with via = "sheets".'
             )
-        judges.append(validated(Judge, entry, f"{source}: judge {name!r}"))
+        if replay := entry.get("via") == "recorded":  # of whoever the entry describes
+            entry["via"] = entries[name].get("via", "endpoint")
+        judge = validated(Judge, entry, f"{source}: judge {name!r}")
+        as_recorded = {"via": "recorded", "identity": judge.id, "top_k": judge.top_k * judge.has_logprobs}
+        judges.append(judge.model_copy(update=as_recorded) if replay else judge)
     return judges

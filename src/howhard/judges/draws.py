@@ -20,6 +20,7 @@ class Draw(NamedTuple):
     scored: bool = False  # it has usable log-probabilities
     usage: tuple[int, int] | None = None
     seconds: float | None = None
+    asked_for_logprobs: bool = False  # when the reply was obtained, which may be in another run
 
     @property
     def reply(self) -> Reply | None:
@@ -34,7 +35,8 @@ class Draw(NamedTuple):
 def drawn(request: Request, raw: str) -> Draw:
     reply = from_json(raw)
     value = request.parse(text_of(reply, request.prefill))
-    return Draw(request, raw, value, has_probabilities(reply), usage_of(reply), reply.get("seconds"))
+    notes = reply.get("seconds"), reply.get("asked_for_logprobs", False)
+    return Draw(request, raw, value, has_probabilities(reply), usage_of(reply), *notes)
 
 
 def lacks_probabilities(judge: Judge, draw: Draw) -> bool:

@@ -146,7 +146,7 @@ def call_endpoint(
             calls = {pool.submit(ask, key): key for key in requests}
             for call in as_completed(calls):
                 failure = call.result()
-                in_a_row = in_a_row + 1 if failure else 0
+                in_a_row = in_a_row + failure.passing if failure else 0  # a rejection shows that it is up
                 if failure:
                     failures[calls[call]] = failure.cause
                     if in_a_row >= FAILURES_IN_A_ROW:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from howhard.errors import InputError
+from howhard.files.formats import read_text
 from howhard.judges.batch import store_results
 from howhard.judges.sheets import import_sheet
 from howhard.judges.store import Store, open_store
@@ -11,7 +12,7 @@ from howhard.judges.store import Store, open_store
 
 def _import_file(store: Store, path: Path) -> str:
     if path.suffix.lower() == ".jsonl":
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        text = read_text(path)
         if '"custom_id"' in text:
             results = store_results(store, text, path)
             if not results.stored:

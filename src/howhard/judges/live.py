@@ -3,8 +3,9 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, zip_longest
 
 from tqdm import tqdm
 
@@ -47,6 +48,24 @@ def _caller(judge: Judge) -> Caller:
     return call_local
 
 
+def probe_first(requests: dict[str, Request]) -> Iterator[tuple[str, Request]]:
+    """The requests, starting with a few of each template, since a judge can fail at just one."""
+    by_template: dict[str, list[str]] = defaultdict(list)
+    for key, request in requests.items():
+        by_template[request.template].append(key)
+    in_turn = filter(None, chain.from_iterable(zip_longest(*by_template.values())))
+    return iter(({key: requests[key] for key in islice(in_turn, PROBE)} | requests).items())
+
+
+def _check_probe(judge: Judge, draws: list[Draw]) -> None:
+    check_probabilities(judge, draws)
+    for template in dict.fromkeys(draw.request.template for draw in draws):
+        own = [draw for draw in draws if draw.request.template == template]
+        # Further draws alone prove nothing: they are for the requests that failed before.
+        if len(own) >= 5 and any(draw.request.draw == 0 for draw in own):
+            check_usable(judge, own, HOPELESS)
+
+
 def call_live(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:
     """One call, then a few, then the rest: a wrong setting should cost next to nothing.
 
@@ -54,7 +73,7 @@ def call_live(judge: Judge, store: Store, requests: dict[str, Request], total: i
     """
     draws: dict[str, Draw] = {}
     failures: dict[str, str] = {}
-    call, waiting = _caller(judge), iter(requests.items())
+    call, waiting = _caller(judge), probe_first(requests)
     turn, clock = threading.Lock(), [time.perf_counter()]
     with tqdm(
         total=len(requests), desc=judge.name, unit="call", disable=judge.via == "script", delay=1
@@ -64,8 +83,11 @@ def call_live(judge: Judge, store: Store, requests: dict[str, Request], total: i
             with turn:
                 # The wait since the last reply, so that the sum over a run is the time it took.
                 clock.append(time.perf_counter())
-                raw = store.put(judge.id, key, reply | {"seconds": round(clock[-1] - clock[-2], 3)})
-                draws[key] = drawn(requests[key], raw)
+                notes = {
+                    "seconds": round(clock[-1] - clock[-2], 3),
+                    "asked_for_logprobs": requests[key].logprobs and judge.has_logprobs,
+                }
+                draws[key] = drawn(requests[key], store.put(judge.id, key, reply | notes))
                 bar.update()
 
         def send(count: int | None) -> list[Draw]:
@@ -77,11 +99,9 @@ def call_live(judge: Judge, store: Store, requests: dict[str, Request], total: i
             # What a resumed run has left may be just the requests that always fail.
             if not (first := send(1)) and total == len(requests):
                 raise JudgeError(f"{judge.name}: the first call failed: {next(iter(failures.values()))}.")
-            if not any(tokens_of(draw.reply or {}) for draw in first):
+            if total == len(requests) and not any(tokens_of(draw.reply or {}) for draw in first):
                 check_probabilities(judge, first)
-            check_probabilities(judge, probe := send(PROBE - 1))
-            if sum(draw.request.draw == 0 for draw in probe) == PROBE:  # further draws often fail again
-                check_usable(judge, probe, HOPELESS)
+            _check_probe(judge, send(PROBE - 1))
             judge.meter.probed = True
         send(None)
     if failures:

@@ -98,7 +98,7 @@ def has_probabilities(reply: Reply) -> bool:
     lists = [token.get("top_logprobs") or [] for token in tokens_of(reply)]
     for top in lists:
         for entry in top:
-            if UNMEASURED < entry["logprob"] < 0:
+            if UNMEASURED < (entry["logprob"] or 0) < 0:
                 return True
     # A model that is sure, behind a server that prunes light candidates, leaves one entry at 0.
     return bool(lists) and all(len(top) == 1 and top[0]["logprob"] == 0 for top in lists)

@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import warnings
 
 import matplotlib
@@ -37,7 +38,8 @@ def panels(
     columns = min(count, columns)
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(max(6.5, size[0] * columns), size[1] * rows + 0.6), layout="constrained")
-    figure.suptitle(title, x=0.01, ha="left", wrap=True)
+    # matplotlib's own wrapping parses $ as mathematics, whatever the setting above.
+    figure.suptitle(textwrap.fill(title, int(11 * figure.get_figwidth())), x=0.01, ha="left")
     axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)  # type: ignore[call-overload]
     for spare in axes[count:]:
         spare.remove()
