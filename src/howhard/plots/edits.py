@@ -35,16 +35,16 @@ def _shifts(ax: Axes, table: pd.DataFrame, by: str, labels: Mapping[str, str]) -
     ax.margins(x=0.08)
 
 
-def _legend(figure: Figure, directions: list[str], judge: str) -> None:
+def _legend(ax: Axes, directions: list[str]) -> None:
     keys = [Line2D([], [], color=LOOKS[name][0], marker=LOOKS[name][1], label=name) for name in directions]
-    title = f"Rewrites and verdicts: {judge}. Small figures count edits."
-    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), title=title)
+    ax.legend(handles=keys, loc="center left", bbox_to_anchor=(1, 0.5), title="edits, and\ntheir number")
 
 
 def plot_models(studies: Mapping[str, pd.DataFrame], judge: str) -> Figure:
     """For each study's outcomes: the whole panel, and each model with its accuracy on the originals."""
     height = 1.6 + 0.55 * max(outcomes.model.nunique() for outcomes in studies.values())
-    figure, axes = panels("Did accuracy follow the edits?", len(studies), size=(5.2, height), sharex=True)
+    title = f"Did accuracy follow the edits? (judge: {judge})"
+    figure, axes = panels(title, len(studies), size=(5.6, height), sharex=True)
     for ax, (study, outcomes) in zip(axes, studies.items(), strict=True):
         models = standing(outcomes).to_dict("index")
         labels = {str(name): f"{name}\n{own['accuracy']:.0%}, {own['level']}" for name, own in models.items()}
@@ -52,7 +52,7 @@ def plot_models(studies: Mapping[str, pd.DataFrame], judge: str) -> Figure:
         table = pd.concat([whole, shift_table(outcomes, ["model"]).reset_index()])
         _shifts(ax, table, "model", {"": "whole panel"} | labels)
         ax.set_title(study)
-    _legend(figure, list(LOOKS), judge)
+    _legend(axes[-1], list(LOOKS))
     return figure
 
 
@@ -60,7 +60,8 @@ def plot_hypotheses(outcomes: pd.DataFrame, judge: str) -> Figure:
     """Each hypothesis in words, beside what its edits did to the whole panel."""
     table = shift_table(outcomes, ["hypothesis"]).reset_index().query("direction != 'paraphrase'")
     labels = {text: textwrap.fill(text, 76, max_lines=2, placeholder=" …") for text in table.hypothesis}
-    figure, (ax,) = panels("The shift by hypothesis", size=(10, 1.2 + 0.44 * max(len(labels), 2)))
+    title = f"The shift by hypothesis (judge: {judge})"
+    figure, (ax,) = panels(title, size=(10, 1.2 + 0.44 * max(len(labels), 2)))
     _shifts(ax, table, "hypothesis", labels)
-    _legend(figure, ["harder", "easier"], judge)
+    _legend(ax, ["harder", "easier"])
     return figure
