@@ -14,7 +14,7 @@ from howhard.explain.findings import verdict
 from howhard.explain.prediction import predict, prediction_table
 from howhard.explain.stages import REAL
 from howhard.judges.request import make_reply
-from howhard.paths import BUNDLED
+from howhard.references import committed
 from howhard.study import load_study
 
 
@@ -27,11 +27,7 @@ def replay(name, shuffle=False):
     study = load_study(name)
     judge = one_judge(study, None)
     found = discover(study, judge, shuffle=shuffle)
-    return (
-        study,
-        found,
-        prediction_table(study, found.items, predict(study, judge, found.items, found.matches)),
-    )
+    return (study, found, prediction_table(study, found.items, predict(study, judge, found.items, found.matches)))
 
 
 def explain(*arguments):
@@ -73,9 +69,6 @@ def test_a_live_judge_that_finds_nothing_gives_a_report_that_says_so(tmp_path):
 @pytest.mark.parametrize("name", REAL)
 def test_a_real_study_replays_to_its_committed_tables(name, tmp_path):
     explain(name, "--out", tmp_path, "--judge", "model-labelled")  # naming the judge publishes nothing
-    committed = sorted((BUNDLED / "figures" / name).glob("*.csv"))
-    assert {"hypotheses", "prediction", "ablations", "fit_curve"} <= {path.stem for path in committed}
-    for path in committed:
-        pd.testing.assert_frame_equal(
-            pd.read_csv(tmp_path / "tables" / path.name), pd.read_csv(path), atol=2e-3
-        )
+    for table in ("splits", "fit_curve", "hypotheses", "ablations", "prediction", "combination"):
+        replayed = pd.read_csv(tmp_path / "tables" / f"{table}.csv")
+        pd.testing.assert_frame_equal(replayed, committed(f"{name}/{table}"), atol=2e-3)
