@@ -29,8 +29,7 @@ def measure(n):
         return f"[[{value:g}]]"
 
     items = pd.DataFrame(
-        {"item_id": simulated.ids, "text": simulated.ids, "difficulty": simulated.truth[:20]},
-        index=simulated.ids,
+        {"item_id": simulated.ids, "text": simulated.ids, "difficulty": simulated.truth[:20]}, index=simulated.ids
     )
     with tempfile.TemporaryDirectory() as folder:
         os.environ["HOWHARD_CACHE"], start = folder, time.process_time()

@@ -138,9 +138,7 @@ def first_pupils():
 
 
 def save(name, table):
-    write_csv(
-        table := rounded(table, 4).assign(respondents="simulated judge and pupils"), OUT / f"{name}.csv"
-    )
+    write_csv(table := rounded(table, 4).assign(respondents="simulated judge and pupils"), OUT / f"{name}.csv")
     print(table.to_string(), flush=True)
 
 

@@ -36,7 +36,9 @@ comparable = (server.method != "shortcut") & (local.method != "shortcut")
 gap = (server.soft - local.soft).abs()[comparable]
 print(gap.groupby(server.format).agg(["count", "mean", "max"]))
 
-once = pd.concat([replies[replies.judge == "llama-cpp"].drop_duplicates("question").reset_index(drop=True), gap], axis=1)
+once = pd.concat(
+    [replies[replies.judge == "llama-cpp"].drop_duplicates("question").reset_index(drop=True), gap], axis=1
+)
 kept = once[(server.calls == 1) & gap.notna()].groupby("format").head(2)
 fixtures = [
     {"format": row.format, "in_process_soft": local.soft[row.Index], "reply": json.loads(row.reply) | {"model": MODEL}}

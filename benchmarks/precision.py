@@ -11,20 +11,12 @@ from howhard.study import load_study
 
 study = load_study("example")
 sample = planned_sample(study, calibrated_bank(study))
-questions = design(sample, study.seed).query(
-    "domain == 'addition' and format == 'pairwise' and shots == 'zero-shot'"
-)
+questions = design(sample, study.seed).query("domain == 'addition' and format == 'pairwise' and shots == 'zero-shot'")
 (recorded,) = study.choose_judges("smollm2-1.7b")
 (exact,) = study.choose_judges("local", {"model": recorded.model})
 judgements = decode_replies(elicit_all([recorded, exact], questions, requests_for(questions, sample, study)))
 
 soft = judgements.pivot(index=["first", "second"], columns="judge", values="soft")
-print(
-    "Gap in a pair's soft value:", soft.diff(axis=1).iloc[:, 1].abs().agg(["count", "mean", "max"]).to_dict()
-)
-scores = (
-    score_items(judgements)
-    .query("decision == 'soft'")
-    .pivot(index="item_id", columns="judge", values="score")
-)
+print("Gap in a pair's soft value:", soft.diff(axis=1).iloc[:, 1].abs().agg(["count", "mean", "max"]).to_dict())
+scores = score_items(judgements).query("decision == 'soft'").pivot(index="item_id", columns="judge", values="score")
 print("Spearman between the item scores:", scores.corr("spearman").iloc[0, 1])

@@ -41,11 +41,7 @@ def lower_states(model: torch.nn.Module, texts: list[str]) -> list[torch.Tensor]
     tokenizer, states = transformers.AutoTokenizer.from_pretrained(MODEL), {}
     for rows in batches(np.array([len(text) for text in texts]), np.random.default_rng(0)):
         tokens = tokenizer(
-            [texts[i] for i in rows],
-            padding=True,
-            truncation=True,
-            max_length=MOST_TOKENS,
-            return_tensors="pt",
+            [texts[i] for i in rows], padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
         )
         with torch.autocast("cpu", torch.bfloat16):
             hidden = model(**tokens).last_hidden_state
@@ -98,9 +94,7 @@ def main(study: str, out: Path, seeds: int, layers: int, epochs: int) -> None:
 
     transformers.logging.set_verbosity_error()
     # Dropout inside attention would force the slow kernel on a CPU.
-    base = transformers.AutoModel.from_pretrained(
-        MODEL, add_pooling_layer=False, attention_probs_dropout_prob=0.0
-    )
+    base = transformers.AutoModel.from_pretrained(MODEL, add_pooling_layer=False, attention_probs_dropout_prob=0.0)
     upper, base.encoder.layer = base.encoder.layer[-layers:], base.encoder.layer[:-layers]
     seen, unseen = (lower_states(base.eval(), item_texts(own).tolist()) for own in (training, scored))
     mean, sd = training.shown.mean(), training.shown.std()

@@ -18,9 +18,7 @@ def singles(count):
 
 
 def judge_at(url, **settings):
-    return choose_judges(
-        None, {"model": "m", "base_url": url, "backoff": 0.002, "concurrency": 8} | settings
-    )[0]
+    return choose_judges(None, {"model": "m", "base_url": url, "backoff": 0.002, "concurrency": 8} | settings)[0]
 
 
 def sheet_judge(outbox, **settings):

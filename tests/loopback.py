@@ -21,9 +21,7 @@ def sensible(body):
         reply = scripted_reply("[[", top, "]]")
     else:
         tenths = max(1, 9 - int(sum(sizes) / 2))
-        reply = scripted_reply(
-            "[[", {"0": 0.9, "1": 0.1}, ".", {str(tenths): 0.7, str(tenths - 1): 0.3}, "]]"
-        )
+        reply = scripted_reply("[[", {"0": 0.9, "1": 0.1}, ".", {str(tenths): 0.7, str(tenths - 1): 0.3}, "]]")
     if not body.get("logprobs"):
         reply["choices"][0]["logprobs"] = None
     return reply | {"usage": {"prompt_tokens": 100, "completion_tokens": 5}}

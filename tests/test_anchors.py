@@ -19,9 +19,7 @@ def test_exact_anchors_give_the_textbook_prediction_interval(n):
     line = fit_anchor_line(score, known)
     rated = line.predict(new)
     np.testing.assert_allclose(rated.difficulty, ols.intercept + ols.slope * new)
-    np.testing.assert_allclose(
-        [rated.high - rated.difficulty, rated.difficulty - rated.low], [half] * 2, 1e-3
-    )
+    np.testing.assert_allclose([rated.high - rated.difficulty, rated.difficulty - rated.low], [half] * 2, 1e-3)
     assert line.p_value == pytest.approx(ols.pvalue)
 
 
@@ -31,9 +29,7 @@ def test_intervals_cover_the_truth_and_do_not_blame_the_judge_for_noisy_anchors(
         score = rng.normal(size=60)
         truth, se = score + rng.normal(0, 0.6, 60), rng.uniform(0.1, 0.7, 20)
         known = truth[:20] + rng.normal(0, se)
-        told, untold = (
-            fit_anchor_line(score[:20], known, given).predict(score[20:]) for given in (se, np.nan)
-        )
+        told, untold = (fit_anchor_line(score[:20], known, given).predict(score[20:]) for given in (se, np.nan))
         covered.append(np.mean((told.low < truth[20:]) & (truth[20:] < told.high)))
         widths.append([(rated.high - rated.low).mean() for rated in (told, untold)])
     assert 0.92 < np.mean(covered) < 0.98

@@ -20,9 +20,7 @@ def exported(judge, requests):
         path.unlink()
     with pytest.raises(Pending, match="howhard import"):
         ask(judge, requests)
-    return [
-        [json.loads(line) for line in path.read_text().splitlines()] for path in judge.outbox.rglob("*.jsonl")
-    ]
+    return [[json.loads(line) for line in path.read_text().splitlines()] for path in judge.outbox.rglob("*.jsonl")]
 
 
 def answered(line):
@@ -44,11 +42,7 @@ def test_results_attach_by_id_and_only_the_rest_is_sent_again(tmp_path):
     results = [
         answered(c),
         {"custom_id": a["custom_id"], "response": refused, "error": None},
-        {
-            "custom_id": b["custom_id"],
-            "response": None,
-            "error": {"code": "batch_expired", "message": "too late"},
-        },
+        {"custom_id": b["custom_id"], "response": None, "error": {"code": "batch_expired", "message": "too late"}},
     ]
     with open_store() as store:
         found = batch.store_results(store, jsonl(results), "results")

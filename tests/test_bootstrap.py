@@ -15,9 +15,7 @@ def estimates(n=25, domain="sums", seed=0):
     rng = np.random.default_rng(seed)
     difficulty = rng.normal(size=n).round(1)
     score = (difficulty + rng.normal(size=n)).round(4)
-    items = pd.DataFrame(
-        {"domain": domain, "item_id": [f"{i:04}" for i in range(n)], "difficulty": difficulty}
-    )
+    items = pd.DataFrame({"domain": domain, "item_id": [f"{i:04}" for i in range(n)], "difficulty": difficulty})
     scores = {"soft": score, "gaps": np.where(np.arange(n) % 4, score, np.nan), "hard": score.round()}
     return pd.concat([items.assign(condition=name, score=values) for name, values in scores.items()])
 

@@ -114,9 +114,7 @@ def test_neither_row_order_nor_sides_matter(seed):
     rng = np.random.default_rng(seed)
     pairs = round_robin(6, lambda i, j: rng.choice([0, 0.25, 1], len(i)))
     swapped = pairs.assign(first=pairs.second, second=pairs["first"], p_first_harder=1 - pairs.p_first_harder)
-    pd.testing.assert_frame_equal(
-        fit_bradley_terry(swapped[::-1]).items, fit_bradley_terry(pairs).items, atol=1e-7
-    )
+    pd.testing.assert_frame_equal(fit_bradley_terry(swapped[::-1]).items, fit_bradley_terry(pairs).items, atol=1e-7)
 
 
 def test_missing_judgements_are_counted_and_stay_missing():

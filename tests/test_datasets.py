@@ -68,9 +68,7 @@ def test_bbh():
 def test_winogrande():
     data = datasets.load("winogrande")
     assert data.responses is None
-    assert_frame_equal(
-        data.items, expected("winogrande_items").drop(columns=["slope", "intercept"]), atol=1e-6
-    )
+    assert_frame_equal(data.items, expected("winogrande_items").drop(columns=["slope", "intercept"]), atol=1e-6)
 
 
 def test_unknown_name_lists_the_known_ones():
@@ -98,8 +96,7 @@ def test_an_archive_with_other_answers_is_refused(tmp_path, monkeypatch):
         datasets.load("children")
     with zipfile.ZipFile(archive, "w") as files:
         files.writestr(
-            "x/sub-001_ses-T1_task-Mult_run-01_events.tsv",
-            "accuracy\tprime_stim\ttarget_stim\n1\t1 x 0 =\t0\n",
+            "x/sub-001_ses-T1_task-Mult_run-01_events.tsv", "accuracy\tprime_stim\ttarget_stim\n1\t1 x 0 =\t0\n"
         )
     with pytest.raises(InputError, match="pinned data"):
         datasets.load("children")
@@ -111,9 +108,7 @@ def test_downloads_are_checked_and_cached(tmp_path, monkeypatch):
     monkeypatch.delenv("HOWHARD_DATA_MIRROR", raising=False)
     monkeypatch.setenv("HOWHARD_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    ) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setattr(source, "GITHUB", f"http://127.0.0.1:{server.server_port}/")
         copy = source.fetch("good", SHA256)

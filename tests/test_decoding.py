@@ -36,31 +36,22 @@ def test_a_top_list_without_a_digit_gives_no_soft_value():
     assert math.isnan(decoded.soft)
 
 
-@pytest.mark.parametrize(
-    "start", [["\n\n", "[["], ["[["], ["[", "["], ["Très ", "difficile", " [["], ["[[", " "]]
-)
+@pytest.mark.parametrize("start", [["\n\n", "[["], ["[["], ["[", "["], ["Très ", "difficile", " [["], ["[[", " "]])
 def test_the_answer_is_found_by_character(start):
     assert decode(scripted_reply(*start, UNITS, ".", TENTHS, "]]."), "absolute").soft == approx(0.768)
 
 
 def test_tokens_that_merge_the_answer_with_its_neighbours():
-    assert decode(scripted_reply("[", {"[1": 0.6, "[0": 0.2, "0": 0.2}, "]]"), "pairwise").soft == approx(
-        0.75
-    )
+    assert decode(scripted_reply("[", {"[1": 0.6, "[0": 0.2, "0": 0.2}, "]]"), "pairwise").soft == approx(0.75)
     assert decode(scripted_reply("[[", UNITS, {".7": 0.5, ".9": 0.5}, "]]"), "absolute").soft == approx(0.84)
-    assert decode(
-        scripted_reply("[[", {"0.7": 0.5, "1.0": 0.25, "x": 0.25}, "]]"), "absolute"
-    ).soft == approx(0.8)
+    assert decode(scripted_reply("[[", {"0.7": 0.5, "1.0": 0.25, "x": 0.25}, "]]"), "absolute").soft == approx(0.8)
 
 
 def test_two_digit_candidates_count_as_dropped():
     decoded = decode(scripted_reply("[[", "0", ".", {"7": 0.6, "75": 0.4}, "]]"), "absolute")
     assert (decoded.soft, decoded.dropped) == approx((0.7, 0.4))
     assert decode(scripted_reply("[[", UNITS, ".", TENTHS, "5", "]]"), "absolute").soft == approx(0.768)
-    assert (
-        decode(scripted_reply("[[", UNITS, ".", {"75": 0.6, "7": 0.4}, "]]"), "absolute").reason
-        == "not one decimal"
-    )
+    assert decode(scripted_reply("[[", UNITS, ".", {"75": 0.6, "7": 0.4}, "]]"), "absolute").reason == "not one decimal"
 
 
 def test_thinking_tokens_and_prefills_shift_nothing():
@@ -73,10 +64,7 @@ def test_thinking_tokens_and_prefills_shift_nothing():
 
 
 def test_all_zero_or_unmeasured_is_no_probability():
-    assert (
-        decode(scripted_reply("[[", {"1": 1, "0": 0}, "]]"), "pairwise").reason
-        == "no usable log-probabilities"
-    )
+    assert decode(scripted_reply("[[", {"1": 1, "0": 0}, "]]"), "pairwise").reason == "no usable log-probabilities"
 
 
 def test_a_null_log_probability_is_no_measurement():
@@ -111,9 +99,7 @@ def test_hard_answers(text, format, hard):
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.floats(0.01, 0.98), st.lists(st.floats(0.001, 0.1), min_size=10, max_size=10))
 def test_case_a_is_the_mean_of_all_eleven_answers(p_one, weights):
-    reply = scripted_reply(
-        "[[", {"0": 1 - p_one, "1": p_one}, ".", dict(zip("0123456789", weights, strict=True)), "]]"
-    )
+    reply = scripted_reply("[[", {"0": 1 - p_one, "1": p_one}, ".", dict(zip("0123456789", weights, strict=True)), "]]")
     joint = {1.0: p_one} | {d / 10: (1 - p_one) * w / sum(weights) for d, w in enumerate(weights)}
     assert decode(reply, "absolute").soft == approx(sum(value * p for value, p in joint.items()))
 

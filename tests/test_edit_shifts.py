@@ -44,9 +44,7 @@ def test_counts_by_hand():
     edits = shifts.per_edit(outcomes).query("direction == 'harder'")
     assert edits.change.tolist() == [-1, 0, 0] and edits.models.tolist() == [2, 2, 1]
     assert shifts.shift_table(outcomes).loc["harder", "shift"] == pytest.approx(-1 / 3)
-    assert shifts.shift_table(outcomes, ["model"]).loc["harder", "shift"].tolist() == pytest.approx(
-        [0, -2 / 3]
-    )
+    assert shifts.shift_table(outcomes, ["model"]).loc["harder", "shift"].tolist() == pytest.approx([0, -2 / 3])
     assert shifts.transitions(outcomes).loc["harder"].tolist() == [0, 3, 1, 1]
     assert shifts.alignment(outcomes).loc["harder"].tolist() == pytest.approx([1, 2, 0, 1 / 3, 1, 1])
     readings = shifts.other_readings(outcomes).loc["harder"]

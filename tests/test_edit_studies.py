@@ -60,15 +60,11 @@ def test_edits_tell_a_cause_from_a_correlate(study):
     assert found["zebra"].to_dict() == {"harder": -1, "easier": 1}
     assert found["harbour"].tolist() == [0, 0] and found[""].tolist() == [0]
     assert set(edits.status[edits.hypothesis.str.contains("violin")]) == {"skipped"}
-    assert set(edits.query("direction == 'harder' and hypothesis.str.contains('harbour')").change) == {
-        "remove"
-    }
+    assert set(edits.query("direction == 'harder' and hypothesis.str.contains('harbour')").change) == {"remove"}
 
     assert set(planned_items(study).set_index("item_id").split[edits.item_id]) == {"test"}
     assert not any(re.search("harder|easier", request.system + request.user) for request in seen)
-    assert not any(
-        re.search(r"Q\d{3}", t.to_csv()) for t in result_tables(edits, outcomes, "editor").values()
-    )
+    assert not any(re.search(r"Q\d{3}", t.to_csv()) for t in result_tables(edits, outcomes, "editor").values())
 
 
 def test_a_paraphrase_must_keep_its_answer_and_a_rewrite_its_form_of_answer(study):
@@ -91,9 +87,7 @@ def test_a_hypothesis_whose_weight_contradicts_its_correlation_is_not_tested():
 def test_the_panel_shares_the_caps_but_not_the_endpoint(study, tmp_path):
     with pytest.raises(InputError, match="--panel NAME"):
         choose_panel(study)
-    (tmp_path / "judges.toml").write_text(
-        '[paid]\nlike = "vllm"\nmodel = "m"\ninput_price = 1\noutput_price = 1'
-    )
+    (tmp_path / "judges.toml").write_text('[paid]\nlike = "vllm"\nmodel = "m"\ninput_price = 1\noutput_price = 1')
     given = {"model": "other", "base_url": "http://127.0.0.1:1/v1", "max_cost": 2, "dry_run": True}
     paid, recorded = choose_panel(study, "paid, smollm2-135m", None, given)
     assert (paid.model, paid.max_cost, paid.dry_run, recorded.via) == ("m", 2, True, "recorded")
@@ -118,9 +112,7 @@ def test_an_item_and_its_rewrite_stand_side_by_side_as_text():
     edited = howhard.edit_item("<b>A</b> harbour", "It has the harbour.", "harder", weight=-1, judge=editor())
     assert re.search(r"<b>A</b> harbour +\| <b>A</b>\n", str(edited))
     assert re.search("<mark> ?harbour</mark>", edited._repr_html_()) and "<b>" not in edited._repr_html_()
-    assert (
-        howhard.edit_item("A", "It has the violin.", "harder", weight=1, judge=editor()).status == "skipped"
-    )
+    assert howhard.edit_item("A", "It has the violin.", "harder", weight=1, judge=editor()).status == "skipped"
     for direction, weight in [("hard", 1), ("harder", 0), ("harder", float("nan"))]:
         with pytest.raises(InputError):
             howhard.edit_item("A", "It has the zebra.", direction, weight=weight, judge=editor())

@@ -85,9 +85,7 @@ def test_a_timeout_is_retried():
 
 
 def test_a_request_that_keeps_failing_is_missing_now_and_asked_again_next_run():
-    with serve(
-        lambda body, **_: error(500) if "```\n33 + 1" in body["messages"][1]["content"] else None
-    ) as server:
+    with serve(lambda body, **_: error(500) if "```\n33 + 1" in body["messages"][1]["content"] else None) as server:
         decoded = judge_all(judge_at(server.url, attempts=3), pairs(40), ["pairwise"] * 40)
         assert [n for n, one in enumerate(decoded) if one.reason == "call failed"] == [33]
         assert len(server.calls) == 39 + 3
@@ -167,9 +165,7 @@ def test_where_that_code_is_a_rate_limit_it_is_retried():
     ids=["blocked prompt", "blocked answer", "unparsable"],
 )
 def test_a_refusal_gets_two_more_draws_then_replays_as_missing(refusal):
-    with serve(
-        lambda body, **_: refusal if "```\n0 + 1" in body["messages"][1]["content"] else None
-    ) as server:
+    with serve(lambda body, **_: refusal if "```\n0 + 1" in body["messages"][1]["content"] else None) as server:
         for _ in range(2):
             assert answers(judge_at(server.url), pairs(5)) == [None, 0, 0, 0, 0]
     assert len(server.calls) == 4 + 3
@@ -179,9 +175,7 @@ def test_a_reply_without_probabilities_does_not_answer_a_request_for_them():
     with serve() as server:
         answers(judge_at(server.url, top_k=0), pairs(3))
         assert "logprobs" not in server.calls[0]
-        assert {one.method for one in judge_all(judge_at(server.url), pairs(3), ["pairwise"] * 3)} == {
-            "logprobs"
-        }
+        assert {one.method for one in judge_all(judge_at(server.url), pairs(3), ["pairwise"] * 3)} == {"logprobs"}
         answers(judge_at(server.url), pairs(3))
     assert len(server.calls) == 6
 
@@ -198,10 +192,7 @@ def test_a_dry_run_and_a_run_over_its_cap_send_nothing():
 
 def test_the_cap_holds_when_calls_cost_more_than_was_estimated():
     usage = {"usage": {"prompt_tokens": 450, "completion_tokens": 5}}
-    with (
-        serve(lambda body, **_: sensible(body) | usage) as server,
-        pytest.raises(JudgeError, match="max_cost"),
-    ):
+    with serve(lambda body, **_: sensible(body) | usage) as server, pytest.raises(JudgeError, match="max_cost"):
         ask(judge_at(server.url, max_cost=12, **PRICES), pairs(50))
     assert 11 < 0.455 * len(server.calls) <= 12
     assert stored() == len(server.calls)
@@ -269,13 +260,9 @@ def test_a_killed_run_resumes_with_only_the_unanswered():
         if number > 40:
             killed.wait(60)
 
-    code = (
-        "import sys, asked, howhard.judges.asking as a; a.ask(asked.judge_at(sys.argv[1]), asked.pairs(100))"
-    )
+    code = "import sys, asked, howhard.judges.asking as a; a.ask(asked.judge_at(sys.argv[1]), asked.pairs(100))"
     with serve(hold) as server:
-        run = subprocess.Popen(
-            [sys.executable, "-c", code, server.url], cwd=Path(__file__).parent, env=os.environ
-        )
+        run = subprocess.Popen([sys.executable, "-c", code, server.url], cwd=Path(__file__).parent, env=os.environ)
         assert reached.wait(60)
         run.kill()
         run.wait()

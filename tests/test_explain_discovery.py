@@ -47,9 +47,7 @@ def bank(n=200):
 
 def study_of(folder, items, explain=QUICK, data=""):
     write_csv(items, folder / "items.csv")
-    (folder / "study.toml").write_text(
-        f'resamples = 500\n[data]\nitems = "items.csv"\n{data}\n[explain]{explain}'
-    )
+    (folder / "study.toml").write_text(f'resamples = 500\n[data]\nitems = "items.csv"\n{data}\n[explain]{explain}')
     return load_study(folder / "study.toml")
 
 
@@ -88,9 +86,7 @@ def test_finds_the_planted_words_and_applies_them_to_new_items(tmp_path):
         assert effects.weight[word] == pytest.approx(EFFECTS[word], abs=0.25)
         assert effects.low[word] < effects.sep[word] < effects.high[word]
 
-    r2 = prediction_table(study, found.items, predict(study, judge, found.items, found.matches)).set_index(
-        "method"
-    )
+    r2 = prediction_table(study, found.items, predict(study, judge, found.items, found.matches)).set_index("method")
     assert r2.r2["hypotheses"] > 0.8 and r2.r2["best combination"] > 0.8
     for method in ("few-shot judge", "pairwise judge"):
         assert 0.1 < r2.r2[method] < 0.65
@@ -127,9 +123,7 @@ def test_nothing_about_the_test_set_reaches_a_proposal_or_a_choice(tmp_path, mon
         found = discover(study, judge, replan=True)
         choosing = [r for r in seen if r.template != "match_hypotheses" or "Q" in r.fields["item"]]
         weights = hypothesis_table(found.items, found.ranking, found.matches, 100).weight
-        without_pairs = study.model_copy(
-            update={"explain": study.explain.model_copy(update={"pairs_per_item": 0})}
-        )
+        without_pairs = study.model_copy(update={"explain": study.explain.model_copy(update={"pairs_per_item": 0})})
         blend = predict(without_pairs, judge, found.items, found.matches).weights
         results.append((choosing, found.ranking, weights, blend))
         assert not any("SECRET" in request.system for request in seen)
@@ -140,9 +134,7 @@ def test_nothing_about_the_test_set_reaches_a_proposal_or_a_choice(tmp_path, mon
     pd.testing.assert_series_equal(before[3], after[3])
     proposed_from = set(re.findall(r"Q(\d+)", " ".join(r.user for r in before[0] if "propose" in r.template)))
     assert proposed_from and proposed_from <= set(items.item_id[items.split == "generation"])
-    assert not any(
-        re.search(r"\d\.\d|ifficult", r.system + r.user) for r in before[0] if "match" in r.template
-    )
+    assert not any(re.search(r"\d\.\d|ifficult", r.system + r.user) for r in before[0] if "match" in r.template)
 
 
 def test_replay_reads_its_plans_and_notices_new_difficulties(tmp_path, monkeypatch):
@@ -150,10 +142,7 @@ def test_replay_reads_its_plans_and_notices_new_difficulties(tmp_path, monkeypat
     first = discover(study_of(tmp_path, items), word_judge())
     monkeypatch.setattr(discovery, "stability_selection", None)
     monkeypatch.setattr(discovery, "group_candidates", None)
-    seen, jittered = (
-        [],
-        items.assign(difficulty=items.difficulty + np.random.default_rng(0).normal(0, 1e-3, 200)),
-    )
+    seen, jittered = ([], items.assign(difficulty=items.difficulty + np.random.default_rng(0).normal(0, 1e-3, 200)))
     again = discover(study_of(tmp_path, jittered), word_judge(seen))
     assert not seen
     pd.testing.assert_frame_equal(again.matches, first.matches)
@@ -216,9 +205,7 @@ def test_contrast_sets_the_gap_and_the_penalty_spreads_the_use():
     assert used[1] > used[0] + 30
 
 
-@pytest.mark.parametrize(
-    "reply", ["01001 10", "0100110", "[0, 1, 0, 0, 1, 1, 0]", "Here:\n```\n01001 10\n```"]
-)
+@pytest.mark.parametrize("reply", ["01001 10", "0100110", "[0, 1, 0, 0, 1, 1, 0]", "Here:\n```\n01001 10\n```"])
 def test_bits_are_read(reply):
     assert parse_bits(reply, 7) == [0, 1, 0, 0, 1, 1, 0]
 
@@ -265,9 +252,7 @@ def test_predictions_from_another_split_are_refused(tmp_path):
         recorded_scores(study, "mine", scored)
 
 
-@pytest.mark.parametrize(
-    ("rows", "cause"), [("", "no "), ("A,1\nA,2", "twice"), ("A,much", "weight"), ("A,", "blank")]
-)
+@pytest.mark.parametrize(("rows", "cause"), [("", "no "), ("A,1\nA,2", "twice"), ("A,much", "weight"), ("A,", "blank")])
 def test_a_bad_hypotheses_file_is_named(tmp_path, rows, cause):
     (tmp_path / "saved.csv").write_text(f"hypothesis,weight\n{rows}\n")
     with pytest.raises(InputError, match=f"saved.csv.*{cause}"):

@@ -29,10 +29,7 @@ def test_answers_and_ids(file):
     answers = ["TRUE", " yes", "1.0E+00", "1,0", "False", "N", "0", "", "NA"]
     log = read_log(file("user_id;item_id;correct;domain\n" + "".join(f"007;NA ;{a};\n" for a in answers)))
     assert log.correct.tolist() == [1, 1, 1, 1, 0, 0, 0, pd.NA, pd.NA]
-    assert log.drop(columns="correct").drop_duplicates().to_dict("list") == {
-        "user_id": ["007"],
-        "item_id": ["NA"],
-    }
+    assert log.drop(columns="correct").drop_duplicates().to_dict("list") == {"user_id": ["007"], "item_id": ["NA"]}
 
 
 @pytest.mark.parametrize("value", ["2", "9", "-1", "0.5", "maybe"])
@@ -74,9 +71,7 @@ def test_grades_may_be_missing(file):
 
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet", "jsonl"])
 def test_typed_logs_equal_the_csv(tmp_path, suffix):
-    log = pd.DataFrame(
-        {"user_id": [1, 2, 2], "item_id": "007", "correct": [1, np.nan, 0], "timestamp": TIMES}
-    )
+    log = pd.DataFrame({"user_id": [1, 2, 2], "item_id": "007", "correct": [1, np.nan, 0], "timestamp": TIMES})
     log.to_csv(tmp_path / "t.csv")
     log.to_excel(tmp_path / "t.xlsx")
     log.to_parquet(tmp_path / "t.parquet")
@@ -126,17 +121,7 @@ def test_day_and_month_are_never_guessed(file):
 
 @pytest.mark.parametrize(
     "bad",
-    [
-        "03/14/2024",
-        "2024-02-30",
-        "March 2024",
-        "10:30",
-        "17",
-        "soon",
-        "01/02/2024 10:00 CET",
-        "13/03/2024 25:61",
-        "",
-    ],
+    ["03/14/2024", "2024-02-30", "March 2024", "10:30", "17", "soon", "01/02/2024 10:00 CET", "13/03/2024 25:61", ""],
 )
 def test_bad_times_name_their_row(file, bad):
     with pytest.raises(InputError, match="row 3, column 'timestamp'"):
@@ -151,8 +136,7 @@ def test_times_with_and_without_a_zone_do_not_mix(file):
 def test_items_with_some_known_values(file):
     items = read_items(
         file(
-            "item_id;text;answer;difficulty;p_correct;open_ended;se\n"
-            "007;30 : 0,6;NA;−1,5;85 %;yes;\nNA;NA;;1,234;;;\n"
+            "item_id;text;answer;difficulty;p_correct;open_ended;se\n007;30 : 0,6;NA;−1,5;85 %;yes;\nNA;NA;;1,234;;;\n"
         )
     )
     expected = {
@@ -211,9 +195,7 @@ def test_known_difficulties_need_no_text(file):
     ],
 )
 def test_matrix(file, text):
-    expected = pd.read_csv(
-        io.StringIO("2,007,1\n2,NA,0\n3,NA,1\n4,007,1"), header=None, na_filter=False, dtype=str
-    )
+    expected = pd.read_csv(io.StringIO("2,007,1\n2,NA,0\n3,NA,1\n4,007,1"), header=None, na_filter=False, dtype=str)
     assert read_matrix(file(text)).astype(str).to_numpy().tolist() == expected.to_numpy().tolist()
 
 

@@ -29,8 +29,7 @@ def test_keys_are_pinned():
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["{{ 7 * 7 }} {% x %} {0} %s", "[[1]]\n[system]\n<b>$\\frac{1}{2}$</b>", " 三\r\n", "```\nTask B:"],
+    "text", ["{{ 7 * 7 }} {% x %} {0} %s", "[[1]]\n[system]\n<b>$\\frac{1}{2}$</b>", " 三\r\n", "```\nTask B:"]
 )
 def test_item_text_enters_a_prompt_untouched_and_fenced(text):
     request = judgement_prompt("pairwise", CONTEXT, [{"text": text, "percent": 50}])(first=text, second="b")
@@ -44,11 +43,7 @@ def test_a_replicators_own_wording(tmp_path):
     template.write_bytes(b"\xef\xbb\xbf[system]\r\nOn {{ subject }}.\r\n[user]\r\nRate {{ item }}\r\n")
     request = judgement_prompt("absolute", CONTEXT, folder=tmp_path)(item="1 + 1")
     assert (request.system, request.user) == ("On addition.", "Rate 1 + 1")
-    for wrong, cause in [
-        ("[user]\n{{ itme }}", "itme"),
-        ("[user]\nRate it", "never shows"),
-        ("Rate", "optional"),
-    ]:
+    for wrong, cause in [("[user]\n{{ itme }}", "itme"), ("[user]\nRate it", "never shows"), ("Rate", "optional")]:
         template.write_text(wrong)
         with pytest.raises(InputError, match=rf"absolute_zero_shot.txt.*{cause}"):
             judgement_prompt("absolute", CONTEXT, folder=tmp_path)(item="1 + 1")
@@ -75,9 +70,7 @@ def test_a_recording_replays_without_the_store(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", read_entries())
 def test_every_shipped_judge_is_complete_given_a_model(name):
-    settings = {"model": "m"} | (
-        {"base_url": "https://mine.openai.azure.com/openai/v1"} if name == "azure" else {}
-    )
+    settings = {"model": "m"} | ({"base_url": "https://mine.openai.azure.com/openai/v1"} if name == "azure" else {})
     (judge,) = choose_judges(name, settings)
     assert judge.api_key_env == read_entries()[name].get("api_key_env", "")
     assert not {"n", "stop", "seed"} & set(request_body(judge, pairs(1)[0]))

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from howhard.decoding import decode
+from howhard.judgements import judgement_prompt
 from howhard.judges.asking import ask
 from howhard.judges.config import choose_judges
 from howhard.judges.request import text_of, tokens_of
-from howhard.judgements import judgement_prompt
 from howhard.study import Context
 
 pytestmark = pytest.mark.model

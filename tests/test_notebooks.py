@@ -37,14 +37,7 @@ def papermill(number, *parameters, cwd):
 
 def nbval(root, number):
     return call(
-        "pytest",
-        "-q",
-        "--nbval",
-        "--nbval-current-env",
-        "-p",
-        "no:cacheprovider",
-        notebook(number, root),
-        cwd=root,
+        "pytest", "-q", "--nbval", "--nbval-current-env", "-p", "no:cacheprovider", notebook(number, root), cwd=root
     )
 
 
@@ -58,9 +51,7 @@ def edit(path, old, new):
 def test_plain_papermill_from_the_root_then_nbval_from_the_notebooks_folder(tmp_path):
     shutil.copytree(BUNDLED / "notebooks", tmp_path / "notebooks")
     assert "Run 02_sampling.ipynb" in papermill(3, cwd=tmp_path).stderr
-    assert (
-        "no parameter 'jugde'. Did you mean 'judge'?" in papermill(3, "-p", "jugde", "x", cwd=tmp_path).stderr
-    )
+    assert "no parameter 'jugde'. Did you mean 'judge'?" in papermill(3, "-p", "jugde", "x", cwd=tmp_path).stderr
     for number, *parameters in [
         [1],
         [2],
@@ -82,9 +73,7 @@ def test_plain_papermill_from_the_root_then_nbval_from_the_notebooks_folder(tmp_
 def own_study(tmp_path):
     """Known difficulties, and text that tries to be markup."""
     items = pd.DataFrame({"item_id": [f"={n:03}" for n in range(10)], "domain": "<b>$x^{$</b>"})
-    items = items.assign(
-        text=[f"{3**n} {HOSTILE}" for n in range(10)], difficulty=[n / 3 - 1 for n in range(10)]
-    )
+    items = items.assign(text=[f"{3**n} {HOSTILE}" for n in range(10)], difficulty=[n / 3 - 1 for n in range(10)])
     items.to_csv(tmp_path / "items.csv", index=False)
     (tmp_path / "study.toml").write_text('resamples = 200\n[data]\nitems = "items.csv"')
     return tmp_path
@@ -93,9 +82,7 @@ def own_study(tmp_path):
 def test_one_command_compares_three_models_and_keeps_text_and_keys_in_their_place(own_study):
     with serve() as server:
         entry = f'base_url = "{server.url}"\napi_key_env = "MY_KEY"\n'
-        (own_study / "judges.toml").write_text(
-            "".join(f'[{name}]\nmodel = "{name}"\n{entry}' for name in "abc")
-        )
+        (own_study / "judges.toml").write_text("".join(f'[{name}]\nmodel = "{name}"\n{entry}' for name in "abc"))
         command = ["run", "study.toml", "--judge", "a", "--judge", "b", "--judge", "c", "--out", "out"]
         dry = call("howhard", *command, "--dry-run", cwd=own_study)
         assert (dry.returncode, dry.stdout.count("72 calls"), server.calls) == (0, 3, [])
@@ -109,17 +96,13 @@ def test_one_command_compares_three_models_and_keeps_text_and_keys_in_their_plac
         report = (own_study / "out" / "report.html").read_text()
         assert "&lt;script&gt;" in report and "<script" not in report and "<b>" not in report
         assert 'src="http' not in report and "<math" in report
-        assert not [
-            path for path in own_study.rglob("*.*") if path.is_file() and KEY.encode() in path.read_bytes()
-        ]
+        assert not [path for path in own_study.rglob("*.*") if path.is_file() and KEY.encode() in path.read_bytes()]
 
         server.script = lambda body, **_: error(401, message=KEY)
         failed = call("howhard", *command[:4], "--model", "other", "--out", "out", cwd=own_study, MY_KEY=KEY)
     assert failed.returncode == 1
     assert (
-        "the key is missing, wrong" in failed.stderr
-        and "Traceback" not in failed.stderr
-        and KEY not in failed.stderr
+        "the key is missing, wrong" in failed.stderr and "Traceback" not in failed.stderr and KEY not in failed.stderr
     )
     assert (own_study / "out" / "report.html").read_text() == report
 
@@ -137,11 +120,7 @@ def test_ctrl_c_stores_the_calls_in_flight(own_study):
 
 
 def test_calibrate_drops_nothing_and_names_a_wrong_code(tmp_path):
-    rows = [
-        f"{user};00{item};{int(user % 4 > item or user % 7 == item)}"
-        for user in range(40)
-        for item in range(3)
-    ]
+    rows = [f"{user};00{item};{int(user % 4 > item or user % 7 == item)}" for user in range(40) for item in range(3)]
     (tmp_path / "log.csv").write_text("\n".join(["Pupil;item_id;correct", *rows, "0;rare;1"]))
     command = ["calibrate", "log.csv", "--out", "out", "--column", "user_id=Pupil"]
     assert "everyone or no one solved rare" in call("howhard", *command, cwd=tmp_path).stdout

@@ -257,9 +257,7 @@ def test_bad_logs_are_refused(log, change, message):
         fit_rasch(change(log))
 
 
-@pytest.mark.parametrize(
-    ("ids", "se", "message"), [("ab", 0, "se of the prior"), ("aa", 1, "more than once")]
-)
+@pytest.mark.parametrize(("ids", "se", "message"), [("ab", 0, "se of the prior"), ("aa", 1, "more than once")])
 def test_bad_priors_are_refused(log, ids, se, message):
     with pytest.raises(InputError, match=message):
         fit_rasch(log, pd.DataFrame({"item_id": list(ids), "difficulty": 0, "se": se}))

@@ -139,9 +139,7 @@ def test_each_domain_is_calibrated_only_by_its_own_anchors():
     assert good.p_correct.is_monotonic_decreasing
     assert good.se.between(0.35, 0.9).all()
     assert not good.pretest.any()
-    assert all(
-        words in said for words in ("BACKWARDS", "3 anchors give no scale", "Not rated", "pupils' answers")
-    )
+    assert all(words in said for words in ("BACKWARDS", "3 anchors give no scale", "Not rated", "pupils' answers"))
     assert "Each is its own scale" in output.report(ratings)
 
 
@@ -203,12 +201,7 @@ def test_sheets_go_out_in_few_rounds(tmp_path, format, rounds):
         with pytest.raises(Pending):
             howhard.rate(bank(20), "sheets", **options)
         for path in list(tmp_path.glob("out/*/*.csv")):
-            rows = (
-                pd.read_csv(path)
-                .dropna(subset="row")
-                .set_index("row")
-                .drop(columns=["answer", "instructions"])
-            )
+            rows = pd.read_csv(path).dropna(subset="row").set_index("row").drop(columns=["answer", "instructions"])
             rows.apply(lambda row: reply_to(row.dropna()), axis=1).rename("answer").to_csv(path)
             import_files([path])
             path.unlink()

@@ -12,17 +12,7 @@ from howhard.errors import InputError
 from howhard.files import delimited, formats
 from howhard.files.reader import cell_error, read_table
 
-TEXTS = [
-    "NA",
-    "3/4",
-    "30 : 0,6",
-    "a;b\tc|d",
-    "two\nlines",
-    '"<b>x</b>"',
-    r"\frac{1}{2} {x} [[1]]",
-    " é × € ",
-    "1e5",
-]
+TEXTS = ["NA", "3/4", "30 : 0,6", "a;b\tc|d", "two\nlines", '"<b>x</b>"', r"\frac{1}{2} {x} [[1]]", " é × € ", "1e5"]
 TABLE = pd.DataFrame({"item_id": [f"00{n}" for n in range(len(TEXTS))], "text": TEXTS})
 CSV = TABLE.to_csv(index=False, lineterminator="\n")
 
@@ -67,9 +57,7 @@ def test_every_form_gives_the_same_cells(tmp_path, name):
 def test_workbook_with_a_title_and_a_second_sheet(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
         pd.DataFrame({"about": ["notes"]}).to_excel(book, sheet_name="About")
-        TABLE.assign(edited=datetime.date(2024, 1, 1)).to_excel(
-            book, sheet_name="Items", startrow=2, startcol=1
-        )
+        TABLE.assign(edited=datetime.date(2024, 1, 1)).to_excel(book, sheet_name="Items", startrow=2, startcol=1)
     table = read_table(tmp_path / "t.xlsx", ["item_id", "text"])
     assert table.to_dict("list") == TABLE.to_dict("list")
     assert table.index[0] == 4

@@ -24,9 +24,7 @@ STUDY = load_study("example")
 def bank(count, domain="addition"):
     difficulty = np.linspace(-2, 2, count)
     ids = [f"{n:03}" for n in range(count)]
-    table = pd.DataFrame(
-        {"domain": domain, "item_id": ids, "text": ids, "difficulty": difficulty, "relative_se": 0.1}
-    )
+    table = pd.DataFrame({"domain": domain, "item_id": ids, "text": ids, "difficulty": difficulty, "relative_se": 0.1})
     return table.assign(p_correct=expected_p_correct(difficulty, 1))
 
 
@@ -35,9 +33,7 @@ def judged(items, script, **settings):
     examples = items.head(2).assign(role="example", percent=50, item_id=["x", "y"])
     sample = pd.concat([examples, items.assign(role="judged")])
     questions = design(sample, 0)
-    replies = elicit(
-        scripted("scripted", script, **settings), questions, requests_for(questions, sample, STUDY)
-    )
+    replies = elicit(scripted("scripted", script, **settings), questions, requests_for(questions, sample, STUDY))
     return with_criterion(score_items(decode_replies(replies)), sample)
 
 
@@ -55,9 +51,7 @@ def test_a_judge_that_is_always_right_scores_plus_one_in_every_configuration():
 
 
 def test_cells_that_a_judge_cannot_fill_say_so():
-    cells = agreement(
-        judged(bank(5), lambda r: "[[0.5]]" if "item" in r.fields else "[[1]]"), 100, 0
-    ).judges.cells
+    cells = agreement(judged(bank(5), lambda r: "[[0.5]]" if "item" in r.fields else "[[1]]"), 100, 0).judges.cells
     assert set(only(cells, decision="soft").remark) == {"not filled: one draw, no log-probabilities"}
     assert set(only(cells, decision="hard", format="absolute").remark) == {"undefined: all scores are equal"}
     assert only(cells, decision="soft").rho.isna().all()
@@ -145,10 +139,6 @@ def test_each_pair_is_asked_once_in_an_order_that_other_items_do_not_change():
     large, small = (
         only(design(bank(n).assign(role="judged"), 1), format="pairwise", shots="few-shot") for n in (60, 9)
     )
-    assert (
-        len({frozenset(pair) for pair in zip(large["first"], large["second"], strict=True)})
-        == len(large)
-        == 1770
-    )
+    assert len({frozenset(pair) for pair in zip(large["first"], large["second"], strict=True)}) == len(large) == 1770
     assert 0.45 < (large["first"] < large["second"]).mean() < 0.55
     assert len(small.merge(large)) == len(small)

@@ -55,18 +55,14 @@ def counting_judge(seen):
         if request.template == "match_hypotheses":
             words = re.findall(r"^\d+\. It has (\w+)", request.system, re.MULTILINE)
             return "".join(str(int(word in request.fields["item"])) for word in words)
-        titles, texts = zip(
-            *re.findall(r"^Item,? ?(.*):\n```\n(.*)", request.user, re.MULTILINE), strict=True
-        )
+        titles, texts = zip(*re.findall(r"^Item,? ?(.*):\n```\n(.*)", request.user, re.MULTILINE), strict=True)
         weights = {
             "hypothesaes": lambda: [1 if text in request.fields["active"] else -1 for text in texts],
             "hypogenic": lambda: [LEVELS[title] for title in titles],
             "nlparam": lambda: [float(title.split()[1]) for title in titles],
             "edisa": lambda: [1] * len(texts),
         }[request.template]()
-        return "\n".join(
-            f"- It has {w}." for w in WORDS[np.argsort(-(weights @ bags(texts)), kind="stable")[:2]]
-        )
+        return "\n".join(f"- It has {w}." for w in WORDS[np.argsort(-(weights @ bags(texts)), kind="stable")[:2]])
 
     return scripted("counting", script)
 
@@ -130,9 +126,7 @@ def test_curves_agree_with_scikit_learn_and_drop_an_unjudged_item_for_all():
 
 def test_the_mixture_with_equal_weights_is_scikit_learns():
     rng = np.random.default_rng(2)
-    x = np.concatenate(
-        [rng.normal(centre, spread, (80, 3)) for centre, spread in [(0, 1), (2, 0.6), (-4, 1.5)]]
-    )
+    x = np.concatenate([rng.normal(centre, spread, (80, 3)) for centre, spread in [(0, 1), (2, 0.6), (-4, 1.5)]])
     ours = np.exp(mixture(x, np.ones(3), 3, 0))
     theirs = GaussianMixture(3, covariance_type="diag", tol=1e-9, random_state=0).fit(x).predict_proba(x)
     assert adjusted_rand_score(ours.argmax(axis=1), theirs.argmax(axis=1)) == 1

@@ -16,9 +16,7 @@ def test_a_pause_longer_than_the_gap_starts_a_session():
 
 
 def test_given_sessions_beat_timestamps_and_belong_to_their_user():
-    log = pd.DataFrame(
-        {"user_id": list("aaab"), "session_id": list("1121"), "timestamp": at(0, 99, 100, 101)}
-    )
+    log = pd.DataFrame({"user_id": list("aaab"), "session_id": list("1121"), "timestamp": at(0, 99, 100, 101)})
     assert cut_sessions(log).session_id.tolist() == [0, 0, 1, 2]
 
 

@@ -51,17 +51,11 @@ def test_passes_and_shots_never_share_a_sheet(tmp_path):
     few_shot = judgement_prompt("absolute", CONTEXT, [{"text": "1 + 1", "percent": 97}])
     requests = singles(5) + [few_shot(item=f"{n} + 1") for n in range(5)]
     sheets = export(sheet_judge(tmp_path, sheet_format="csv"), requests, draws=2)
-    assert [(len(rows(path)), "97%" in path.read_text()) for path in sheets] == [(5, True)] * 2 + [
-        (5, False)
-    ] * 2
+    assert [(len(rows(path)), "97%" in path.read_text()) for path in sheets] == [(5, True)] * 2 + [(5, False)] * 2
 
 
 def test_sheets_are_about_equally_long_and_within_the_limit(tmp_path):
-    assert sorted(len(rows(path)) for path in export(sheet_judge(tmp_path, sheet_rows=10), pairs(21))) == [
-        7,
-        7,
-        7,
-    ]
+    assert sorted(len(rows(path)) for path in export(sheet_judge(tmp_path, sheet_rows=10), pairs(21))) == [7, 7, 7]
 
 
 def test_a_half_filled_sheet_is_not_overwritten(tmp_path):
@@ -74,9 +68,7 @@ def test_a_half_filled_sheet_is_not_overwritten(tmp_path):
 def test_wrong_cells_are_named_and_the_right_ones_kept(tmp_path):
     judge = sheet_judge(tmp_path / "out")
     names = list(rows(export(judge, pairs(3))[0]).row)
-    with pytest.raises(
-        InputError, match=r"(?s)2 answers stored.*row 3 .*'0.5' is not of the form.*row 5.*'zzz1'"
-    ):
+    with pytest.raises(InputError, match=r"(?s)2 answers stored.*row 3 .*'0.5' is not of the form.*row 5.*'zzz1'"):
         hand_in(tmp_path, [*names, "zzz1"], ["1.0", "0.5", "0", "1"])
     assert "0 answers stored" in hand_in(tmp_path, names[:1], ["1"])
     with pytest.raises(InputError, match="already has another answer"):

@@ -73,7 +73,7 @@ def test_a_missing_or_stale_stage_says_what_to_run(study, tmp_path):
             run.read(name)
         run.write(writes, pd.DataFrame({"item_id": ["007"], "value": value}))
 
-    with pytest.raises(InputError, match="missing. Run 01_calibration"):
+    with pytest.raises(InputError, match=r"missing. Run 01_calibration"):
         stage(["bank"], "sample")
     stage([], "bank")
     stage(["bank"], "sample")
@@ -82,13 +82,13 @@ def test_a_missing_or_stale_stage_says_what_to_run(study, tmp_path):
     stage(["replies/a"], "judgements/a")
     append(study, '[context]\naudience = "adults"')
     stage(["sample"], "replies/b")
-    with pytest.raises(InputError, match="stale.*Run 03_elicitation.ipynb with judge a"):
+    with pytest.raises(InputError, match=r"stale.*Run 03_elicitation.ipynb with judge a"):
         stage(["judgements/a"], "estimates/a")
     stage([], "bank", value=2)
-    with pytest.raises(InputError, match="bank has changed since. Run 02_sampling"):
+    with pytest.raises(InputError, match=r"bank has changed since. Run 02_sampling"):
         stage(["replies/b"], "judgements/b")
     append(study.parent / "items.csv", "020,one more,0.1\n")
-    with pytest.raises(InputError, match="stale.*Run 01_calibration"):
+    with pytest.raises(InputError, match=r"stale.*Run 01_calibration"):
         stage(["replies/b"], "judgements/b")
 
 
@@ -100,13 +100,7 @@ def test_a_failed_run_leaves_the_folder_as_it_was_and_a_good_one_keeps_other_fil
     with pytest.raises(KeyError), staged(out) as folder:
         (folder / "report.html").write_text("half")
         raise KeyError
-    assert {path.name: path.read_text() for path in out.iterdir()} == {
-        "mine.txt": "old",
-        "report.html": "old",
-    }
+    assert {path.name: path.read_text() for path in out.iterdir()} == {"mine.txt": "old", "report.html": "old"}
     with staged(out) as folder:
         (folder / "report.html").write_text("new")
-    assert {path.name: path.read_text() for path in out.iterdir()} == {
-        "mine.txt": "old",
-        "report.html": "new",
-    }
+    assert {path.name: path.read_text() for path in out.iterdir()} == {"mine.txt": "old", "report.html": "new"}

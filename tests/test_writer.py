@@ -39,9 +39,7 @@ def test_csv_has_no_formulas_and_keeps_negative_numbers(tmp_path, dtype):
 
 
 def test_workbook_has_text_and_numbers_only(tmp_path):
-    write_excel(
-        pd.DataFrame({"text": ["=1+1", "#N/A", "3/4"], "score": [-1.5, np.nan, np.inf]}), tmp_path / "t.xlsx"
-    )
+    write_excel(pd.DataFrame({"text": ["=1+1", "#N/A", "3/4"], "score": [-1.5, np.nan, np.inf]}), tmp_path / "t.xlsx")
     text, score = load_workbook(tmp_path / "t.xlsx").active.columns
     assert {cell.data_type for cell in text} == {"s"}
     assert [cell.value for cell in score] == ["score", -1.5, None, "inf"]

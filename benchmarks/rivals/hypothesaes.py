@@ -39,14 +39,9 @@ def _examples(task: Task) -> pd.DataFrame:
     entered = [column for column in np.argsort(path.argmax(axis=1), kind="stable") if path[column].any()]
     rows = []
     for feature in codes.columns[entered[: task.size]]:
-        for use, own in (
-            ("name", codes[feature][task.generation]),
-            ("check", codes[feature].drop(task.generation)),
-        ):
+        for use, own in (("name", codes[feature][task.generation]), ("check", codes[feature].drop(task.generation))):
             rows += [(feature, use, item, 1) for item in own[own > 0].nlargest(EXAMPLES).index]
-            rows += [
-                (feature, use, item, 0) for item in task.shuffled(own.index[own == 0], feature)[:EXAMPLES]
-            ]
+            rows += [(feature, use, item, 0) for item in task.shuffled(own.index[own == 0], feature)[:EXAMPLES]]
     return pd.DataFrame(rows, columns=["feature", "use", "item_id", "active"])
 
 
@@ -57,9 +52,7 @@ def hypothesaes(task: Task) -> list[str]:
     def side(own: pd.DataFrame, active: int) -> str:
         return task.show(dict.fromkeys(own.item_id[(own.use == "name") & (own.active == active)], "Item"))
 
-    named = task.propose(
-        "hypothesaes", NAMES, [{"active": side(f, 1), "silent": side(f, 0)} for f in features]
-    )
+    named = task.propose("hypothesaes", NAMES, [{"active": side(f, 1), "silent": side(f, 0)} for f in features])
     checks = [(names, own[own.use == "check"]) for names, own in zip(named, features, strict=True) if names]
     requests = [request for names, own in checks for request in match_requests(names, task.rows(own.item_id))]
     verdicts, kept = iter(answers(task.judge, requests)), []

@@ -87,11 +87,7 @@ def calculation_order(level, rng):
         expression = "".join(str(values.get(symbol, symbol)) for symbol in form)
         answer = eval(expression)
         a, b, c, d, large = values.values()
-        pitfalls = {
-            "A/(a+b)": large % (a + b),
-            "(c-d)": c <= d,
-            "A-a*b": large < a * b,
-        }  # fractions, negatives
+        pitfalls = {"A/(a+b)": large % (a + b), "(c-d)": c <= d, "A-a*b": large < a * b}  # fractions, negatives
         if answer > 0 and answer == int(answer) and not any(pitfalls[p] for p in pitfalls if p in form):
             break
     factors = {
@@ -99,7 +95,5 @@ def calculation_order(level, rng):
         "brackets": form.count("("),
         "out_of_order": int(FORMS[level][form]),
     }
-    latex = (
-        expression.replace("*", r" \times ").replace("/", r" \div ").replace("+", " + ").replace("-", " - ")
-    )
+    latex = expression.replace("*", r" \times ").replace("/", r" \div ").replace("+", " + ").replace("-", " - ")
     return f"${latex}$", int(answer), factors

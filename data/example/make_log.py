@@ -61,9 +61,7 @@ def simulate(domain, truth, rng):
                 counts[[item for item, _ in answers]] += 1
             start = FIRST_DAY + day * 86400 + rng.integers(9, 16) * 3600
             for k, (item, correct) in enumerate(answers):  # an even pace keeps the file small
-                rows.append(
-                    (f"{ids[0][0]}{pupil:04}", ids[item], correct, domain, str(start + 20 * k), grade)
-                )
+                rows.append((f"{ids[0][0]}{pupil:04}", ids[item], correct, domain, str(start + 20 * k), grade))
     return pd.DataFrame(rows, columns=["user_id", "item_id", "correct", "domain", "timestamp", "grade"])
 
 
@@ -71,12 +69,6 @@ if __name__ == "__main__":
     truth = pd.read_csv(HERE / "truth.csv")
     streams = np.random.default_rng(SEED).spawn(len(GRADES))
     log = pd.concat(
-        simulate(domain, truth[truth.domain == domain], rng)
-        for domain, rng in zip(GRADES, streams, strict=True)
+        simulate(domain, truth[truth.domain == domain], rng) for domain, rng in zip(GRADES, streams, strict=True)
     )
-    log.to_csv(
-        HERE / "responses.csv.gz",
-        index=False,
-        lineterminator="\n",
-        compression={"method": "gzip", "mtime": 0},
-    )
+    log.to_csv(HERE / "responses.csv.gz", index=False, lineterminator="\n", compression={"method": "gzip", "mtime": 0})

@@ -10,11 +10,7 @@ from howhard.estimates import CELL
 from howhard.references import NO_MODEL
 from howhard.stats.bootstrap import bootstrap_spearman, interval
 
-FACTORS = {
-    "format": ("pairwise", "absolute"),
-    "decision": ("soft", "hard"),
-    "shots": ("few-shot", "zero-shot"),
-}
+FACTORS = {"format": ("pairwise", "absolute"), "decision": ("soft", "hard"), "shots": ("few-shot", "zero-shot")}
 # Fixed before any result was seen: every judge can fill it, and it needs no known difficulties.
 HEADLINE = {"format": "pairwise", "decision": "hard", "shots": "zero-shot"}
 
@@ -68,11 +64,7 @@ def agreement(estimates: pd.DataFrame, n_resamples: int, seed: int) -> Agreement
     numbered = estimates.assign(condition=estimates.groupby(CELL, sort=False).ngroup())
     result = bootstrap_spearman(numbered, n_resamples, seed)
     labels = numbered.drop_duplicates(["domain", "condition"])[["domain", "condition", *CELL, "remark"]]
-    cells = (
-        result.summary.merge(labels, how="left")
-        .fillna({"remark": ""})
-        .sort_values("condition", kind="stable")
-    )
+    cells = result.summary.merge(labels, how="left").fillna({"remark": ""}).sort_values("condition", kind="stable")
     cells.loc[cells.rho.isna() & (cells.n_items > 0), "remark"] = "undefined: all scores are equal"
     columns = ["judge", "domain", "format", "decision", "shots", "rho", "low", "high", "n_items", "remark"]
     return Agreement(cells[columns].reset_index(drop=True), result.draws.to_numpy().T[cells.index])

@@ -39,31 +39,20 @@ def load_data(study: Study) -> Dataset:
     return loaded
 
 
-def _in_the_same_domains(
-    study: Study, items: pd.DataFrame, log: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _in_the_same_domains(study: Study, items: pd.DataFrame, log: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Either file may be the one that names the domains."""
-    source, named = (
-        study.data.log or study.data.matrix,
-        "domain" in log and set(log.domain.unique()) != {"all"},
-    )
+    source, named = (study.data.log or study.data.matrix, "domain" in log and set(log.domain.unique()) != {"all"})
     if not named:
         if items.item_id.duplicated().any():
-            raise InputError(
-                f"{source} needs a domain column, since {study.data.items} uses one id in two domains."
-            )
+            raise InputError(f"{source} needs a domain column, since {study.data.items} uses one id in two domains.")
         log = log.assign(domain=log.item_id.map(items.set_index("item_id").domain).astype("category"))
     elif set(items.domain) == {"all"}:
         items = items.drop(columns="domain").merge(log[["domain", "item_id"]].drop_duplicates().astype(str))
     answered = log[["domain", "item_id"]].drop_duplicates().astype(object).fillna("")
-    if strays := sorted(
-        set(answered.itertuples(index=False)) - set(zip(items.domain, items.item_id, strict=True))
-    ):
+    if strays := sorted(set(answered.itertuples(index=False)) - set(zip(items.domain, items.item_id, strict=True))):
         (domain, item), more = strays[0], f" and {len(strays) - 1} more" * (len(strays) > 1)
         where = f" of domain {domain!r}" * bool(domain)
-        raise InputError(
-            f"{source} has answers to item {item!r}{where}{more}, which {study.data.items} lacks."
-        )
+        raise InputError(f"{source} has answers to item {item!r}{where}{more}, which {study.data.items} lacks.")
     return items, log
 
 
@@ -74,17 +63,13 @@ def known_difficulties(items: pd.DataFrame, sigma: float = ASSUMED_SIGMA) -> pd.
     # A proportion of 0 or 1 has no finite logit: take it to be rounded to whole percent.
     implied = difficulty_for(known.p_correct.fillna(0.5).replace({0: 0.005, 1: 0.995}), sigma)
     known["difficulty"] = known.difficulty.where(known.difficulty.notna(), implied)
-    known["p_correct"] = known.p_correct.where(
-        known.p_correct.notna(), expected_p_correct(known.difficulty, sigma)
-    )
+    known["p_correct"] = known.p_correct.where(known.p_correct.notna(), expected_p_correct(known.difficulty, sigma))
     return known
 
 
 @dataclass(frozen=True)
 class Calibrated:
-    bank: (
-        pd.DataFrame
-    )  # the items that have a difficulty, with it; `relative_se` is the error that can reorder them
+    bank: pd.DataFrame  # the items that have a difficulty, with it; `relative_se` is the error that can reorder them
     removed: pd.DataFrame  # the responses that each filter took from each domain
     summary: pd.DataFrame  # Table 1
     notes: list[str]
@@ -92,19 +77,17 @@ class Calibrated:
 
 def _joined(items: pd.DataFrame, difficulties: pd.DataFrame) -> pd.DataFrame:
     ids = {"domain": str, "item_id": str}
-    return (
-        items.drop(columns=KNOWN, errors="ignore").astype(ids).merge(difficulties.astype(ids), on=list(ids))
-    )
+    return items.drop(columns=KNOWN, errors="ignore").astype(ids).merge(difficulties.astype(ids), on=list(ids))
 
 
 def calibrate_study(study: Study, data: Dataset) -> Calibrated:
     """Difficulties from the study's log, or else those that its items bring."""
     if data.responses is None:
         if (bank := _joined(data.items, known_difficulties(data.items))).empty:
-            raise InputError(
-                f"{study.file} names no log or matrix, and no item has a difficulty or p_correct."
-            )
-        note = f"No log: the difficulties are the study's own, linked to p_correct by an ability SD of {ASSUMED_SIGMA:g}."
+            raise InputError(f"{study.file} names no log or matrix, and no item has a difficulty or p_correct.")
+        note = (
+            f"No log: the difficulties are the study's own, linked to p_correct by an ability SD of {ASSUMED_SIGMA:g}."
+        )
         bank = bank.assign(relative_se=bank.se)
         return Calibrated(bank, pd.DataFrame(), bank.groupby("domain").size().to_frame("items"), [note])
     try:

@@ -10,13 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from howhard.errors import InputError
 from howhard.stats.rasch import fit_rasch
-from howhard.stats.sessions import (
-    codes,
-    cut_sessions,
-    distinct_counts,
-    first_attempts,
-    group_sizes,
-)
+from howhard.stats.sessions import codes, cut_sessions, distinct_counts, first_attempts, group_sizes
 
 ONE_DOMAIN = "all"
 _IDS = ["domain", "user_id", "item_id"]
@@ -69,9 +63,7 @@ def prepare(log: pd.DataFrame, filters: Filters | None = None) -> Prepared:
     filters = filters or Filters()
     log = _checked(log)
     if unknown := sorted(set(filters.grades) - set(log.domain.unique())):
-        raise InputError(
-            f"`grades` names {unknown}, but the log's domains are {sorted(log.domain.unique())}."
-        )
+        raise InputError(f"`grades` names {unknown}, but the log's domains are {sorted(log.domain.unique())}.")
     parts, steps, grades = [], [], {}
     for domain, part in _domains(log):
         if (grade := _grade(part, domain, filters)) is not None:
@@ -155,9 +147,7 @@ def _grade(log: pd.DataFrame, domain: str, filters: Filters) -> str | None:
     return grade
 
 
-def _filter(
-    log: pd.DataFrame, domain: str, grade: str | None, filters: Filters
-) -> tuple[pd.DataFrame, list[tuple]]:
+def _filter(log: pd.DataFrame, domain: str, grade: str | None, filters: Filters) -> tuple[pd.DataFrame, list[tuple]]:
     """One domain's remaining responses, and a row of counts for each step."""
     steps = [(domain, "whole log", len(log), _count(log.user_id), _count(log.item_id), 0)]
 
@@ -166,9 +156,7 @@ def _filter(
         if kept.empty:
             advice = f" Relax `{setting}`, or take the domain out of the log." if setting else ""
             raise InputError(f"Dropping {step} leaves no responses in domain {domain!r}.{advice}")
-        steps.append(
-            (domain, step, len(kept), _count(kept.user_id), _count(kept.item_id), len(log) - len(kept))
-        )
+        steps.append((domain, step, len(kept), _count(kept.user_id), _count(kept.item_id), len(log) - len(kept)))
         return kept
 
     if log.correct.hasnans:
@@ -179,27 +167,18 @@ def _filter(
         log = keep(log, log.grade == grade, "other grades")
     minimums: list[tuple[str, str, Callable[[pd.DataFrame], np.ndarray]]] = [
         ("min_item_responses", "items with under {:,} responses", lambda log: group_sizes(log.item_id)),
-        (
-            "min_item_users",
-            "items with under {:,} users",
-            lambda log: distinct_counts(log.item_id, log.user_id),
-        ),
+        ("min_item_users", "items with under {:,} users", lambda log: distinct_counts(log.item_id, log.user_id)),
         ("min_user_responses", "users with under {:,} responses", lambda log: group_sizes(log.user_id)),
     ]
     for setting, step, count in minimums:
         if (least := getattr(filters, setting)) > 1:
             log = keep(log, count(log) >= least, step.format(least), setting)
     if most := filters.max_user_responses:
-        log = keep(
-            log, group_sizes(log.user_id) <= most, f"users with over {most:,} responses", "max_user_responses"
-        )
+        log = keep(log, group_sizes(log.user_id) <= most, f"users with over {most:,} responses", "max_user_responses")
     log = keep(log, first_attempts(log), "repeats within a session")
     if (least := filters.min_session_items) > 1:
         log = keep(
-            log,
-            group_sizes(log.session_id) >= least,
-            f"sessions with under {least:,} items",
-            "min_session_items",
+            log, group_sizes(log.session_id) >= least, f"sessions with under {least:,} items", "min_session_items"
         )
     return log, steps
 

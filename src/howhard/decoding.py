@@ -118,9 +118,7 @@ def _soft(hard: float, reply: Reply, format: str, prefill: str) -> Decoded:
         result = Decoded(hard, soft, method="logprobs", dropped=1 - mass)
     else:
         p_one, mass, covered = _expectation(*lead, _UNITS) if lead else (math.nan, 1.0, 2)
-        result = Decoded(
-            hard, p_one, method="logprobs", dropped=1 - mass, truncated=covered == 1, p_one=p_one
-        )
+        result = Decoded(hard, p_one, method="logprobs", dropped=1 - mass, truncated=covered == 1, p_one=p_one)
         if format == "absolute" and hard == 1:
             method = "shortcut" if p_one >= SURE - 1e-12 else "fallback"
             result = replace(result, soft=p_one + (1 - p_one) * FALLBACK_FRACTION, method=method)
@@ -145,9 +143,7 @@ def decode(reply: Reply, format: Format, prefill: str = "") -> Decoded:
         cut_off = choice_of(reply).get("finish_reason") == "length"
         return Decoded(reason="refused" if is_refusal(reply) else "cut off" if cut_off else "unparsable")
     if not has_probabilities(reply):
-        return Decoded(
-            hard, reason="no usable log-probabilities" if tokens_of(reply) else "no log-probabilities"
-        )
+        return Decoded(hard, reason="no usable log-probabilities" if tokens_of(reply) else "no log-probabilities")
     return _soft(hard, reply, format, prefill)
 
 

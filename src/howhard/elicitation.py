@@ -21,7 +21,7 @@ from howhard.study import Study
 QUESTION = ["domain", "format", "shots", "first", "second"]
 SPENT = ["prompt_tokens", "reply_tokens", "seconds", "dollars"]
 SHOTS = ("zero-shot", "few-shot")
-MOST_QUESTIONS = 1_000_000
+MOST_QUESTIONS = 2_000_000
 
 
 def ordered_pair(a: str, b: str, seed: int) -> tuple[str, str]:
@@ -56,9 +56,7 @@ def requests_for(questions: pd.DataFrame, sample: pd.DataFrame, study: Study) ->
         context = study.context_of(domain).fields(domain)
         request = judgement_prompt(format, context, examples if shots == "few-shot" else (), study.prompts)
         text = dict(zip(items.item_id, items.text, strict=True))
-        requests += [
-            request(first=text[a], second=text[b]) if b else request(item=text[a]) for *_, a, b in group
-        ]
+        requests += [request(first=text[a], second=text[b]) if b else request(item=text[a]) for *_, a, b in group]
     return requests
 
 
@@ -77,9 +75,7 @@ def elicit(judge: Judge, questions: pd.DataFrame, requests: list[Request]) -> pd
     calls = calls.astype(dict.fromkeys(SPENT, float))
     number = np.repeat(np.arange(len(draws)), [len(own) for own in draws])
     asked = questions.iloc[number].reset_index(drop=True).assign(question=number)
-    return asked.join(calls).assign(
-        judge=judge.name, note=judge.note or judge.model, sampled=not judge.has_logprobs
-    )
+    return asked.join(calls).assign(judge=judge.name, note=judge.note or judge.model, sampled=not judge.has_logprobs)
 
 
 def elicit_all(judges: Sequence[Judge], questions: pd.DataFrame, requests: list[Request]) -> pd.DataFrame:
@@ -89,10 +85,7 @@ def elicit_all(judges: Sequence[Judge], questions: pd.DataFrame, requests: list[
 
 
 def reply_texts(replies: pd.DataFrame) -> list[str]:
-    return [
-        text_of(from_json(raw) or {}, prefill)
-        for raw, prefill in zip(replies.reply, replies.prefill, strict=True)
-    ]
+    return [text_of(from_json(raw) or {}, prefill) for raw, prefill in zip(replies.reply, replies.prefill, strict=True)]
 
 
 def decode_replies(replies: pd.DataFrame) -> pd.DataFrame:

@@ -17,13 +17,9 @@ def _scores(judgements: pd.DataFrame, decision: str, sampled: bool) -> tuple[pd.
     empty = pd.DataFrame({"item_id": ids, "score": np.nan, "se": np.nan})
     if values.notna().mean() < LEAST_ANSWERED:
         return empty, f"not filled: {judgements.reason[values.isna()].mode()[0]}"
-    notes = ["sampled"] * (sampled and decision == "soft") + [
-        f"{values.isna().sum()} missing"
-    ] * values.hasnans
+    notes = ["sampled"] * (sampled and decision == "soft") + [f"{values.isna().sum()} missing"] * values.hasnans
     if absolute:
-        return pd.DataFrame({"item_id": judgements["first"], "score": 1 - values, "se": np.nan}), ", ".join(
-            notes
-        )
+        return pd.DataFrame({"item_id": judgements["first"], "score": 1 - values, "se": np.nan}), ", ".join(notes)
     try:
         fit = fit_bradley_terry(judgements[["first", "second"]].assign(p_first_harder=values))
     except InputError:
@@ -34,9 +30,7 @@ def _scores(judgements: pd.DataFrame, decision: str, sampled: bool) -> tuple[pd.
 def score_items(judgements: pd.DataFrame) -> pd.DataFrame:
     """judge, format, decision, shots, domain, item_id, score (larger is harder), se, remark."""
     tables = []
-    for (judge, format, shots, domain), own in judgements.groupby(
-        ["judge", "format", "shots", "domain"], sort=False
-    ):
+    for (judge, format, shots, domain), own in judgements.groupby(["judge", "format", "shots", "domain"], sort=False):
         for decision in ("hard", "soft"):
             scores, remark = _scores(own, decision, bool(own.sampled.any()))
             cell = {"judge": judge, "format": format, "decision": decision, "shots": shots, "domain": domain}

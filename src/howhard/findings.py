@@ -44,13 +44,7 @@ def beside_paper(effects: pd.DataFrame, table: str) -> pd.DataFrame:
 
 
 def _verdict(row: pd.Series) -> str:
-    return (
-        "does better than"
-        if row.low > 0
-        else "does worse than"
-        if row.high < 0
-        else "is not clearly apart from"
-    )
+    return "does better than" if row.low > 0 else "does worse than" if row.high < 0 else "is not clearly apart from"
 
 
 def against_humans(result: Agreement) -> list[str]:
@@ -63,9 +57,7 @@ def against_humans(result: Agreement) -> list[str]:
         elif not row.low > 0:
             verdict = "no agreement is shown"
         else:
-            verdict = (
-                "its interval reaches that range" if row.high >= pooled.low else "it stays below that range"
-            )
+            verdict = "its interval reaches that range" if row.high >= pooled.low else "it stays below that range"
         sentences.append(f"{row.judge}, {', '.join(HEADLINE.values())}: {with_interval(row)}; {verdict}.")
     return sentences
 

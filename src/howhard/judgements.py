@@ -19,10 +19,7 @@ BELOW_ONE = "[[0."
 
 
 def judgement_prompt(
-    format: Format,
-    context: Mapping[str, str],
-    examples: Sequence[Mapping[str, Any]] = (),
-    folder: Path | None = None,
+    format: Format, context: Mapping[str, str], examples: Sequence[Mapping[str, Any]] = (), folder: Path | None = None
 ) -> Callable[..., Request]:
     """Makes requests from `item=` (absolute) or `first=, second=` (pairwise). Examples have text and percent."""
     return prompt(
@@ -65,10 +62,7 @@ def judgement(replies: Sequence[tuple[Reply | None, str]], format: Format, sampl
 
     The hard answer is the first usable one. With `sampled`, the soft one is the mean of all of them.
     """
-    decoded = [
-        decode(reply, format, prefill) if reply else Decoded(reason="call failed")
-        for reply, prefill in replies
-    ]
+    decoded = [decode(reply, format, prefill) if reply else Decoded(reason="call failed") for reply, prefill in replies]
     usable = [one for one in decoded if one.hard == one.hard]
     if not usable:
         return decoded[-1]

@@ -17,15 +17,11 @@ def fit_notes(calibration: Calibration) -> list[str]:
             notes.append(f"{fit.domain}: the fit DID NOT CONVERGE, so its difficulties cannot be trusted.")
         if fit.extreme:
             ids = listing(fit.extreme, 20)
-            notes.append(
-                f"{fit.domain}: everyone or no one solved {ids}; their difficulties are set by rule."
-            )
+            notes.append(f"{fit.domain}: everyone or no one solved {ids}; their difficulties are set by rule.")
     return notes
 
 
-def calibrate_log(
-    log: Path, out: Path, filters: Filters, columns: dict[str, str], day_first: bool | None
-) -> str:
+def calibrate_log(log: Path, out: Path, filters: Filters, columns: dict[str, str], day_first: bool | None) -> str:
     """Write `out/difficulties.csv`, and return what to tell the user."""
     responses = read_log(log, columns, day_first=day_first)
     try:

@@ -31,13 +31,7 @@ def start() -> None:
         declared = _assigned(cells[1])
         if strays := sorted(_assigned(cells[2]) - declared):
             raise InputError(unknown("parameter", strays[0], declared))
-    options = {
-        "max_rows": 200,
-        "max_columns": 30,
-        "max_colwidth": 400,
-        "width": 160,
-        "html.use_mathjax": False,
-    }
+    options = {"max_rows": 200, "max_columns": 30, "max_colwidth": 400, "width": 160, "html.use_mathjax": False}
     for option, value in options.items():
         pd.set_option(f"display.{option}", value)
 
@@ -51,9 +45,7 @@ def say(*sentences: str) -> None:
     """Show computed sentences as paragraphs. They may hold users' text, so they are never Markdown."""
     from IPython.display import display
 
-    page = "".join(
-        f'<p class="said tex2jax_ignore mathjax_ignore">{html.escape(s)}</p>' for s in sentences if s
-    )
+    page = "".join(f'<p class="said tex2jax_ignore mathjax_ignore">{html.escape(s)}</p>' for s in sentences if s)
     display({"text/plain": "\n".join(filter(None, sentences)), "text/html": page}, raw=True)
 
 

@@ -31,11 +31,7 @@ class OwnKernel(AsyncKernelManager):
     def __init__(self, **options: Any) -> None:
         options["shutdown_wait_time"] = 600  # after Ctrl-C, calls in flight are paid for and must be stored
         # Where there are Unix sockets, the kernel needs no network port, not even on this machine.
-        sockets = (
-            {"transport": "ipc", "ip": f"{gettempdir()}/howhard-{uuid4().hex[:8]}"}
-            if os.name == "posix"
-            else {}
-        )
+        sockets = {"transport": "ipc", "ip": f"{gettempdir()}/howhard-{uuid4().hex[:8]}"} if os.name == "posix" else {}
         super().__init__(**options | sockets | {"kernel_spec_manager": KernelSpecManager(kernel_dirs=[])})
 
 
@@ -71,18 +67,12 @@ def run_study(
     loaded, given = load_study(study), parameters.pop("judge_settings", {})
     loaded.choose_judges(parameters.get("judge"), given)  # a wrong name should not wait for a calibration
     out = out or default_folder(loaded.name)
-    paths = [
-        p
-        for p in sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
-        if numbers is None or int(p.name[:2]) in numbers
-    ]
+    paths = [p for p in sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb")) if numbers is None or int(p.name[:2]) in numbers]
     with staged(out) as folder:
         # Sheets and batch files must outlast a run that stops to wait for them.
         settings = {"outbox": str(out / "requests")} | given
         executed = [
-            execute(
-                path, folder, parameters | {"study": study, "out": str(folder), "judge_settings": settings}
-            )
+            execute(path, folder, parameters | {"study": study, "out": str(folder), "judge_settings": settings})
             for path in paths
         ]
         if given.get("dry_run"):
@@ -91,11 +81,7 @@ def run_study(
         write_text(notebooks_page(title, executed), folder / "report.html")
         # What a study publishes is its results as it stands, and never lands in an installed package.
         own = not (given or any(value for name, value in parameters.items() if name != "replan"))
-        if (
-            own
-            and loaded.publish
-            and not loaded.publish.resolve().is_relative_to(Path(__file__).resolve().parent)
-        ):
+        if own and loaded.publish and not loaded.publish.resolve().is_relative_to(Path(__file__).resolve().parent):
             for kind in ("tables", "figures"):
                 shutil.copytree(folder / kind, loaded.publish, dirs_exist_ok=True)
     return out / "report.html"

@@ -26,24 +26,16 @@ _JINJA = SandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True
 _JINJA.filters["fence"] = fence
 
 
-def prompt(
-    name: str, shared: Mapping[str, Any], folder: Path | None = None, **options: Any
-) -> Callable[..., Request]:
+def prompt(name: str, shared: Mapping[str, Any], folder: Path | None = None, **options: Any) -> Callable[..., Request]:
     """A function from one request's own text fields to that request.
 
     `shared` fills what all the requests have in common, and `options` go to `Request`. Only `shared` may
     appear in the `[system]` part. A template in `folder` replaces the shipped one of the same name.
     """
-    path = (
-        folder / f"{name}.txt" if folder and (folder / f"{name}.txt").is_file() else PROMPTS / f"{name}.txt"
-    )
-    parts = re.fullmatch(
-        r"\s*(?:\[system\]\n(.*?)\n)?\[user\]\n(.*)", read_text(path).replace("\r\n", "\n"), re.DOTALL
-    )
+    path = folder / f"{name}.txt" if folder and (folder / f"{name}.txt").is_file() else PROMPTS / f"{name}.txt"
+    parts = re.fullmatch(r"\s*(?:\[system\]\n(.*?)\n)?\[user\]\n(.*)", read_text(path).replace("\r\n", "\n"), re.DOTALL)
     if not parts:
-        raise InputError(
-            f"{path}: a prompt is an optional [system] line and its text, then [user] and its text."
-        )
+        raise InputError(f"{path}: a prompt is an optional [system] line and its text, then [user] and its text.")
     try:
         system = _JINJA.from_string(parts[1] or "").render(shared).strip()
         user = _JINJA.from_string(parts[2].strip(), globals=dict(shared))
@@ -62,8 +54,6 @@ def prompt(
                 raise InputError(f"{path}: the [user] part never shows {{{{ {unused[0]} }}}}.")
             instructions[names] = f"{system}\n\n{blank}".strip()
         text = user.render(fields)
-        return Request(
-            system, text, template=name, instructions=instructions[names], fields=fields, **options
-        )
+        return Request(system, text, template=name, instructions=instructions[names], fields=fields, **options)
 
     return request

@@ -32,8 +32,6 @@ def recovery_table(both: pd.DataFrame) -> pd.DataFrame:
         error = own.difficulty - own.planted
         slope = own.difficulty.cov(own.planted) / own.planted.var()
         rmse, covered = np.sqrt((error**2).mean()), (error.abs() < 1.96 * own.se).mean()
-        return pd.Series(
-            {"r": own.difficulty.corr(own.planted), "slope": slope, "rmse": rmse, "covered": covered}
-        )
+        return pd.Series({"r": own.difficulty.corr(own.planted), "slope": slope, "rmse": rmse, "covered": covered})
 
     return both.groupby("domain").apply(measures)

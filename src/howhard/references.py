@@ -30,9 +30,7 @@ def baselines(items: pd.DataFrame) -> pd.DataFrame:
     cell = {"format": NO_MODEL, "decision": "-", "shots": "-", "remark": ""}
     rules = {"number size": number_size, "text length": text_length}
     ids = items[["domain", "item_id"]]
-    return pd.concat(
-        [ids.assign(judge=name, **cell, score=items.text.map(rule)) for name, rule in rules.items()]
-    )
+    return pd.concat([ids.assign(judge=name, **cell, score=items.text.map(rule)) for name, rule in rules.items()])
 
 
 def with_criterion(estimates: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:

@@ -64,9 +64,7 @@ def _outputs(cell: Any) -> Iterator[str]:
 def notebooks_page(title: str, notebooks: Sequence[Path]) -> str:
     import nbformat  # slow to import, and `page` does not need it
 
-    markdown = mistune.create_markdown(
-        renderer=_Renderer([path.stem for path in notebooks]), plugins=["table", "math"]
-    )
+    markdown = mistune.create_markdown(renderer=_Renderer([path.stem for path in notebooks]), plugins=["table", "math"])
     contents, sections = [], []
     for path in notebooks:
         cells = nbformat.read(path, as_version=4).cells

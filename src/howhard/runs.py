@@ -80,14 +80,10 @@ class Run:
         else:
             for earlier in stamp["inputs"]:  # name the earliest stage that is out of date
                 self._check(earlier, self._stamp(earlier))
-            changed = [
-                earlier for earlier, sha in stamp["inputs"].items() if _sha(self._path(earlier)) != sha
-            ]
+            changed = [earlier for earlier, sha in stamp["inputs"].items() if _sha(self._path(earlier)) != sha]
             if stamp["source"] == self._source(name) and not changed:
                 return
-            fault = (
-                f"is stale: {changed[0] if changed else 'the study, its data or a prompt'} has changed since"
-            )
+            fault = f"is stale: {changed[0] if changed else 'the study, its data or a prompt'} has changed since"
         raise InputError(
             f"{self._path(name)} {fault}. Run {MADE_BY[stage]}.ipynb{f' with judge {judge}' * bool(judge)} "
             "and the notebooks after it, with the same study and out, or run `howhard run`."
@@ -107,11 +103,7 @@ class Run:
     def write(self, name: str, table: pd.DataFrame) -> None:
         """A judge's own file is named `stage/judge`, and does not depend on other judges' files."""
         judge = name.partition("/")[2]
-        inputs = {
-            read: sha
-            for read, sha in self._read.items()
-            if not judge or read.partition("/")[2] in ("", judge)
-        }
+        inputs = {read: sha for read, sha in self._read.items() if not judge or read.partition("/")[2] in ("", judge)}
         stamped, path = table.copy(deep=False), self._path(name)
         stamped.attrs = {"format": FORMAT, "source": self._source(name), "inputs": inputs}
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -123,15 +115,11 @@ class Run:
         names = [name.strip() for name in judge.split(",")] if isinstance(judge, str) else judge
         if not names:
             found = {path.stem for path in (self.folder / "stages" / "replies").glob("*.parquet")}
-            names = [name for name in self.study.judges if name in found] + sorted(
-                found - set(self.study.judges)
-            )
+            names = [name for name in self.study.judges if name in found] + sorted(found - set(self.study.judges))
         if not names:
             self.read("sample")
             self._check("replies", None)
-        return pd.concat(
-            [self.read(f"{stage}/{name}").assign(judge=name) for name in names], ignore_index=True
-        )
+        return pd.concat([self.read(f"{stage}/{name}").assign(judge=name) for name in names], ignore_index=True)
 
     def write_judges(self, stage: str, table: pd.DataFrame) -> None:
         for name, own in table.groupby("judge", sort=False):

@@ -22,9 +22,7 @@ def draw_sample(bank: pd.DataFrame, settings: Sample, seed: int) -> pd.DataFrame
         try:
             samples.append(stratified_sample(pool, settings.per_stratum, size, rng))
         except InputError as error:
-            raise InputError(
-                f"Domain {domain!r}: {error}. `min_items` under [sample] skips small domains."
-            ) from None
+            raise InputError(f"Domain {domain!r}: {error}. `min_items` under [sample] skips small domains.") from None
     if not samples:
         raise InputError(f"No domain has min_items = {settings.min_items} open-ended items with a difficulty.")
     sample = pd.concat(samples)
@@ -39,13 +37,9 @@ def planned_sample(study: Study, bank: pd.DataFrame, replan: bool = False) -> pd
         "seed": study.seed,
         "items": digest("|".join(map(str, c)) for c in candidates),
     }
-    plan = planned(
-        study.plan("sample"), settings, lambda: draw_sample(bank, study.sample, study.seed), replan
-    )
+    plan = planned(study.plan("sample"), settings, lambda: draw_sample(bank, study.sample, study.seed), replan)
     sample = plan.astype({"percent": "Int64"}).merge(bank, on=["domain", "item_id"])
     # A last digit may move a percentage by one; more than that means the answers themselves have changed.
     if (sample.percent - 100 * sample.p_correct).abs().gt(2).any():
-        raise InputError(
-            f"{study.plan('sample')} was planned with other difficulties. Pass --replan to plan again."
-        )
+        raise InputError(f"{study.plan('sample')} was planned with other difficulties. Pass --replan to plan again.")
     return sample

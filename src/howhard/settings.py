@@ -37,11 +37,7 @@ def validated(model: type[S], values: dict[str, Any], source: object, **context:
         problems = [
             ".".join(map(str, problem["loc"]))
             + ": " * bool(problem["loc"])
-            + (
-                "unknown key"
-                if problem["type"] == "extra_forbidden"
-                else problem["msg"].removeprefix("Value error, ")
-            )
+            + ("unknown key" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, "))
             for problem in error.errors()
         ]
         raise InputError(f"{source}: {'; '.join(problems)}") from None

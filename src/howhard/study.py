@@ -33,10 +33,7 @@ class Data(Settings):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if (
-            bool(self.dataset) == bool(self.items)
-            or sum(map(bool, (self.dataset, self.log, self.matrix))) > 1
-        ):
+        if bool(self.dataset) == bool(self.items) or sum(map(bool, (self.dataset, self.log, self.matrix))) > 1:
             raise ValueError("give either dataset, or items with at most one of log and matrix")
         if absent := [str(path) for path in self.files if not path.is_file()]:
             raise ValueError(f"there is no file {absent[0]}")
@@ -48,9 +45,9 @@ class Data(Settings):
 
 
 class Sample(Settings):
-    strata: int = Field(4, ge=2)
-    per_stratum: int = Field(15, ge=1)
-    min_items: int = Field(0, ge=0)  # smaller domains are calibrated but not judged
+    strata: int = Field(default=4, ge=2)
+    per_stratum: int = Field(default=15, ge=1)
+    min_items: int = Field(default=0, ge=0)  # smaller domains are calibrated but not judged
 
 
 class Context(Settings):
@@ -59,7 +56,7 @@ class Context(Settings):
     audience: str = "school students"
     subject: str = ""
     task_format: str = ""
-    time_limit: float | None = Field(None, gt=0)
+    time_limit: float | None = Field(default=None, gt=0)
 
     def fields(self, domain: str) -> dict[str, str]:
         subject = self.subject or ("that of the tasks shown" if domain == "all" else domain.replace("_", " "))
@@ -71,9 +68,9 @@ class Study(Settings):
     file: Path
     respondents: str = "respondents"  # who answered, real or simulated: printed on every table and figure
     note: str = ""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     judges: tuple[str, ...] = ()
-    resamples: int = Field(10_000, ge=100, le=1_000_000)
+    resamples: int = Field(default=10_000, ge=100, le=1_000_000)
     prompts: StudyPath | None = None
     plans: StudyPath | None = None
     publish: StudyPath | None = None
@@ -104,9 +101,7 @@ class Study(Settings):
 
     def context_of(self, domain: str) -> Context:
         """The domain's own settings over those of the whole study."""
-        return self.context.model_copy(
-            update=self.domains.get(domain, Context()).model_dump(exclude_unset=True)
-        )
+        return self.context.model_copy(update=self.domains.get(domain, Context()).model_dump(exclude_unset=True))
 
     def choose_judges(
         self, names: str | list[str] | None = None, settings: dict[str, Any] | None = None

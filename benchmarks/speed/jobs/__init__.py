@@ -26,7 +26,5 @@ class Job:
 
 
 def all_jobs() -> dict[str, Job]:
-    modules = [
-        importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
-    ]
+    modules = [importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)]
     return {job.name: job for module in modules for job in getattr(module, "JOBS", [])}

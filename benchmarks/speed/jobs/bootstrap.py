@@ -51,12 +51,8 @@ def scipy(small):
 
 def error(intervals, small):
     difficulty, score, n_resamples = simulated(small)
-    rho = [
-        stats.spearmanr(score[0, 0, rows], difficulty[0, 0, rows])[0] for rows in resamples(0, n_resamples)
-    ]
+    rho = [stats.spearmanr(score[0, 0, rows], difficulty[0, 0, rows])[0] for rows in resamples(0, n_resamples)]
     return np.abs(intervals[0] - np.percentile(rho, [2.5, 97.5])).max()
 
 
-JOBS = [
-    Job("bootstrap", "144 correlations x 10,000 resamples", {OURS: howhard, "SciPy": scipy}, 10, error, 1e-9)
-]
+JOBS = [Job("bootstrap", "144 correlations x 10,000 resamples", {OURS: howhard, "SciPy": scipy}, 10, error, 1e-9)]

@@ -70,9 +70,7 @@ def one_at_a_time(small):
 
 def endpoint_error(values, small):
     requests = all_pairs(6 if small and len(values) > 2 else 60)[: len(values)]
-    expected = [
-        decode(sensible({"messages": r.messages, "logprobs": True}), "pairwise").soft for r in requests
-    ]
+    expected = [decode(sensible({"messages": r.messages, "logprobs": True}), "pairwise").soft for r in requests]
     return np.abs(np.subtract(values, expected)).max()
 
 
@@ -141,9 +139,7 @@ def recordings(small):
     items = sample(6 if small else 60, STUDY.domains)
     with empty_store() as folder:
         judges = [
-            scripted(
-                f"top{k}", lambda request, k=k: _full_reply(request, k), top_k=k, recordings=folder / str(k)
-            )
+            scripted(f"top{k}", lambda request, k=k: _full_reply(request, k), top_k=k, recordings=folder / str(k))
             for k in (10, 20, 5)
         ]
         for judge in judges:

@@ -59,11 +59,7 @@ def choix(data, small):
 
 def job(name, n_items, rounds):
     data = partial(judgements, n_items, rounds)
-    contenders = {
-        OURS: partial(howhard, data),
-        "evalica": partial(evalica, data),
-        "choix": partial(choix, data),
-    }
+    contenders = {OURS: partial(howhard, data), "evalica": partial(evalica, data), "choix": partial(choix, data)}
     size = f"{n_items:,} items, {n_items * rounds:,} pairs"
     return Job(name, size, contenders, target=2, error=partial(error, data), tolerance=1e-3, time_limit=15)
 

@@ -12,8 +12,7 @@ StudyName = Annotated[str, Argument(help="A study file, or a bundled study's nam
 Out = Annotated[Path | None, Option(help="The output folder.  [default: runs/NAME]", metavar="DIR")]
 Replan = Annotated[bool, Option("--replan", help="Make the saved choices (samples, splits, pairs) again.")]
 Columns = Annotated[
-    list[str] | None,
-    Option("--column", help="Our name for one of your columns; repeatable.", metavar="OURS=YOURS"),
+    list[str] | None, Option("--column", help="Our name for one of your columns; repeatable.", metavar="OURS=YOURS")
 ]
 JudgesFile = Annotated[Path | None, Option("--judges-file", help="One more judges.toml.", metavar="FILE")]
 
@@ -25,24 +24,16 @@ def column_names(pairs: list[str] | None) -> dict[str, str]:
 
 
 def _judge_options(
-    judge: Annotated[
-        list[str] | None, Option(help="An entry of judges.toml; repeatable.", metavar="NAME")
-    ] = None,
+    judge: Annotated[list[str] | None, Option(help="An entry of judges.toml; repeatable.", metavar="NAME")] = None,
     model: Annotated[str | None, Option(help="The model to ask.", metavar="M")] = None,
     base_url: Annotated[str | None, Option(help="An OpenAI-protocol endpoint.", metavar="URL")] = None,
     api_key_env: Annotated[str | None, Option(help="The variable that holds its key.", metavar="VAR")] = None,
     file: JudgesFile = None,
-    via: Annotated[
-        str | None, Option(help="endpoint, batch, jsonl, local or recorded.", metavar="HOW")
-    ] = None,
+    via: Annotated[str | None, Option(help="endpoint, batch, jsonl, local or recorded.", metavar="HOW")] = None,
     top_k: Annotated[int | None, Option(help="Log-probabilities per token; 0 for none.", metavar="K")] = None,
-    max_cost: Annotated[
-        float | None, Option(help="Hard cap in dollars, per judge.", metavar="DOLLARS")
-    ] = None,
+    max_cost: Annotated[float | None, Option(help="Hard cap in dollars, per judge.", metavar="DOLLARS")] = None,
     max_calls: Annotated[int | None, Option(help="Hard cap on calls, per judge.", metavar="CALLS")] = None,
-    dry_run: Annotated[
-        bool | None, Option("--dry-run", help="Show calls, tokens and cost; send nothing.")
-    ] = None,
+    dry_run: Annotated[bool | None, Option("--dry-run", help="Show calls, tokens and cost; send nothing.")] = None,
 ) -> None:
     """Only the signature is used."""
 
@@ -54,9 +45,7 @@ def with_judge_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(**given: Any) -> None:
         settings = {name: value for name in options if (value := given.pop(name)) is not None}
-        settings = {
-            name: str(value) if isinstance(value, Path) else value for name, value in settings.items()
-        }
+        settings = {name: str(value) if isinstance(value, Path) else value for name, value in settings.items()}
         command(**given, judge=settings.pop("judge", None), judge_settings=settings)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]

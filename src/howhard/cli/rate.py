@@ -11,22 +11,17 @@ from howhard.cli.options import Columns, Out, Replan, column_names, with_judge_o
 @with_judge_options
 def rate(
     items: Annotated[
-        Path,
-        Argument(help="A table with item_id and text, or `example` for the bundled one.", metavar="ITEMS"),
+        Path, Argument(help="A table with item_id and text, or `example` for the bundled one.", metavar="ITEMS")
     ],
     out: Out = None,
     budget: Annotated[
-        int | None,
-        Option(help="The most calls, all told.  [default: 3 per item, and the screen]", metavar="CALLS"),
+        int | None, Option(help="The most calls, all told.  [default: 3 per item, and the screen]", metavar="CALLS")
     ] = None,
     format: Annotated[
-        str | None,
-        Option(help="mixed, pairwise, ranking, fine or absolute.  [default: mixed]", metavar="NAME"),
+        str | None, Option(help="mixed, pairwise, ranking, fine or absolute.  [default: mixed]", metavar="NAME")
     ] = None,
     screen: Annotated[bool, Option(help="First test the judge on obvious cases.")] = True,
-    audience: Annotated[
-        str | None, Option(help="Who will answer.  [default: school students]", metavar="TEXT")
-    ] = None,
+    audience: Annotated[str | None, Option(help="Who will answer.  [default: school students]", metavar="TEXT")] = None,
     subject: Annotated[str | None, Option(help="[default: the domain's name]", metavar="TEXT")] = None,
     task_format: Annotated[str | None, Option(help="A sentence on how they answer.", metavar="TEXT")] = None,
     time_limit: Annotated[float | None, Option(help="The time for an item.", metavar="SECONDS")] = None,

@@ -13,11 +13,7 @@ def run(study: StudyName = "example", out: Out = None, replan: Replan = False, *
     """Test judges against Rasch difficulties (notebooks 01 to 06)."""
     from howhard.pipeline import run_study
 
-    print(
-        run_study(
-            study, range(1, 7), out, "Can a language model judge difficulty?", 6, replan=replan, **judging
-        )
-    )
+    print(run_study(study, range(1, 7), out, "Can a language model judge difficulty?", 6, replan=replan, **judging))
 
 
 def paper(out: Out = None) -> None:
@@ -31,9 +27,7 @@ def calibrate(
     log: Annotated[Path, Argument(help="A table with user_id, item_id and correct.", metavar="LOG")],
     out: Out = None,
     column: Columns = None,
-    day_first: Annotated[
-        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2027.")
-    ] = None,
+    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2027.")] = None,
     min_item_responses: Annotated[int, Option(help="Drop items with fewer answers.", min=0)] = 1,
     min_user_responses: Annotated[int, Option(help="Drop users with fewer answers.", min=0)] = 1,
     min_session_items: Annotated[int, Option(help="Drop sessions with fewer items.", min=0)] = 1,
@@ -48,9 +42,7 @@ def calibrate(
         min_session_items=min_session_items,
     )
     print(
-        calibrate_log(
-            log, out or Path("runs") / log.name.partition(".")[0], filters, column_names(column), day_first
-        )
+        calibrate_log(log, out or Path("runs") / log.name.partition(".")[0], filters, column_names(column), day_first)
     )
 
 

@@ -67,9 +67,7 @@ def load_gsm8k() -> Dataset:
     )
     problems = pd.read_json(path, lines=True, dtype=False)
     ids = [f"gsm8k-{line:04d}" for line in problems.index]
-    items = pd.DataFrame(
-        {"item_id": ids, "domain": "gsm8k", "text": problems.question, "answer": problems.answer}
-    )
+    items = pd.DataFrame({"item_id": ids, "domain": "gsm8k", "text": problems.question, "answer": problems.answer})
     folder = "marvelcell/TailoredBench/raw/e33061ea6e20ffe7736f2ecd68cf5728e0f27b15/BenchmarkDatasets/gsm8k"
     models, rows = [], []
     for half, sha256 in _GSM8K_ANSWERS.items():
@@ -132,8 +130,7 @@ def _bbh_task(task: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A task's items, and each model's latest row of results as the source orders it."""
     questions_hash, results_hash = _BBH_TASKS[task]
     questions = fetch(
-        f"suzgunmirac/BIG-Bench-Hard/raw/9ee07bd481feebf959a6b59d61ea57bdcf30964d/bbh/{task}.json",
-        questions_hash,
+        f"suzgunmirac/BIG-Bench-Hard/raw/9ee07bd481feebf959a6b59d61ea57bdcf30964d/bbh/{task}.json", questions_hash
     )
     results = fetch(
         "Kinds-of-Intelligence-CFI/PredictaBoard/raw/e35844641ce7694ce4897c8ae3cef2fe53aeed6c/llm_data/"

@@ -73,9 +73,7 @@ def _events(archive: Path, pattern: str) -> pd.DataFrame:
 
 def _ds001486() -> pd.DataFrame:
     archive = fetch("OpenNeuroDatasets/ds001486/archive/2acded596f4fae019674add907b219fff13b9caf.zip", None)
-    trials = _events(
-        archive, r"/sub-(?P<child>\d+)_ses-(?P<visit>T\d)_task-(?P<task>Mult|Sub)_run-(?P<run>\d+)"
-    )
+    trials = _events(archive, r"/sub-(?P<child>\d+)_ses-(?P<visit>T\d)_task-(?P<task>Mult|Sub)_run-(?P<run>\d+)")
     trials["correct"] = pd.to_numeric(trials.accuracy, errors="coerce")
     # Control trials show no sum. In one run the trial types contradict the stimuli.
     faulty = trials[["child", "visit", "task", "run"]].eq(["074", "T1", "Mult", "01"]).all(axis=1)

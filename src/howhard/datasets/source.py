@@ -32,9 +32,7 @@ def fetch(address: str, sha256: str | None) -> Path:
 
     GitHub's archives are not byte-stable, so they have no `sha256`: pass their table to `check_table`.
     """
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # in a notebook it asks for widgets, which it does not need
+    with warnings.catch_warnings(action="ignore"):  # in a notebook it asks for widgets, which it does not need
         import pooch
 
     if mirror := os.environ.get("HOWHARD_DATA_MIRROR"):

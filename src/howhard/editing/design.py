@@ -59,9 +59,7 @@ def planned_offers(study: Study, judge: Judge, found: Discovery, replan: bool = 
     def make() -> pd.DataFrame:
         weights = strongest(found.matches.loc[training_ids(found.items)], items.shown, settings.hypotheses)
         if weights.empty:
-            raise InputError(
-                f"{study.file}: no hypothesis was selected, so there is none to test by editing."
-            )
+            raise InputError(f"{study.file}: no hypothesis was selected, so there is none to test by editing.")
         test = markable(study, items.loc[held_out_ids(found.items)].drop_duplicates("text"))
         drawn = sorted(test.index, key=lambda item: hashed(study.seed, "edit", item))[: settings.items]
         return offer_edits(found.matches.loc[sorted(drawn)], weights, study.seed)

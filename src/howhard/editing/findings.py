@@ -17,10 +17,7 @@ PAPER = {
 
 
 def on_verifiers(edits: pd.DataFrame) -> str:
-    votes, reasons = (
-        edits.votes.dropna(),
-        edits.reason[edits.status == "rejected"].value_counts().sort_index(),
-    )
+    votes, reasons = (edits.votes.dropna(), edits.reason[edits.status == "rejected"].value_counts().sort_index())
     listed = "; ".join(f"{reason} ({count})" for reason, count in reasons.items())
     return (
         f"Of {len(votes)} rewrites, both verifiers passed {(votes == VERIFIERS).sum()}, one passed "

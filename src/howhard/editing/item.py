@@ -89,9 +89,7 @@ def edit_item(
     if not all(isinstance(part, str) and part.strip() for part in (text, hypothesis)):
         raise InputError("edit_item needs the item's text and a hypothesis, each as a string.")
     if not abs(weight) > 0:
-        raise InputError(
-            "edit_item: weight must be positive if the property makes items harder, else negative."
-        )
+        raise InputError("edit_item: weight must be positive if the property makes items harder, else negative.")
     judges = [judge] if isinstance(judge, Judge) else choose_judges(judge, judge_settings)
     if len(judges) > 1:
         raise InputError("edit_item takes one judge.")

@@ -41,9 +41,7 @@ def answer_requests(
     ]
 
 
-def sit(
-    judge: Judge, items: pd.DataFrame, max_tokens: int = MAX_TOKENS, prompts: Path | None = None
-) -> list[str]:
+def sit(judge: Judge, items: pd.DataFrame, max_tokens: int = MAX_TOKENS, prompts: Path | None = None) -> list[str]:
     """The outcome of one attempt at each item (text, answer), or "failed" where the call did."""
     draws, outcomes = ask(judge, answer_requests(judge, items, max_tokens, prompts)), []
     for draw, key in zip(draws, map(key_of, items.answer), strict=True):

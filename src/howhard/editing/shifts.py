@@ -97,9 +97,7 @@ def other_readings(outcomes: pd.DataFrame) -> pd.DataFrame:
             change=edits.accuracy_after - reworded.reindex(edits.item_id).to_numpy()
         ),
         "neither reply cut off": finished,
-    } | (
-        {"less the change in chance": edits.assign(change=edits.change - guessing)} if guessing.any() else {}
-    )
+    } | ({"less the change in chance": edits.assign(change=edits.change - guessing)} if guessing.any() else {})
     rows = [
         (direction, name, (own := table.change[table.direction == direction]).count(), *shift_interval(own))
         for direction in DIRECTIONS[:2]
@@ -116,11 +114,7 @@ def standing(outcomes: pd.DataFrame) -> pd.DataFrame:
         originals = own.drop_duplicates("item_id")
         replies = pd.concat([originals.before, own.after])
         originals = originals[originals.before != "failed"]
-        right, n, chance = (
-            int((originals.before == "right").sum()),
-            len(originals),
-            originals.chance_before.mean(),
-        )
+        right, n, chance = (int((originals.before == "right").sum()), len(originals), originals.chance_before.mean())
         if chance and binomtest(right, n, chance, alternative="greater").pvalue > 0.05:
             level = "at chance"
         else:

@@ -25,9 +25,7 @@ def ablations(found: Discovery, settings: Explain, seed: int = 0) -> pd.DataFram
     `adjusted_r2` is the paper's measure, of the selected on the verification set. It flatters a large pool,
     so `held_out_r2` gives the Lasso's fit to the items that each subsample left out.
     """
-    shown = (
-        found.rounds.groupby(ROUND).size().rename("questions").reset_index().sort_values(["round", "kind"])
-    )
+    shown = found.rounds.groupby(ROUND).size().rename("questions").reset_index().sort_values(["round", "kind"])
     verified = found.verified.dropna()
 
     @cache

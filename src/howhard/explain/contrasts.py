@@ -44,9 +44,7 @@ class _Sampler:
             if self.difficulty[self.bucket(easy + gap)[-1]] - self.difficulty[self.bucket(easy)[0]] >= min_gap
         ]
         if not options:
-            raise InputError(
-                f"No pair of {contrast} contrast is min_gap apart; lower it under [explain.sampling]."
-            )
+            raise InputError(f"No pair of {contrast} contrast is min_gap apart; lower it under [explain.sampling].")
         uses = np.array([self.bucket_uses[option] for option in options])
         chosen = options[self.draw(uses, weight=np.array([hard - easy for hard, easy in options]))[0]]
         self.bucket_uses[chosen] += 1
@@ -81,9 +79,7 @@ def sample_rounds(generation: pd.DataFrame, settings: Sampling, seed: int) -> pd
     """
     ordered = generation.sort_values(["shown", "item_id"])
     ids, rows = ordered.item_id.to_numpy(), []
-    for stream, (kind, count) in enumerate(
-        {"group": settings.group_rounds, "pair": settings.pair_rounds}.items()
-    ):
+    for stream, (kind, count) in enumerate({"group": settings.group_rounds, "pair": settings.pair_rounds}.items()):
         sampler = _Sampler(ordered.shown.to_numpy(), settings, np.random.default_rng([seed, stream]))
         for number in range(count):
             contrast = list(GAPS)[number % 2] if settings.contrast == "mixed" else settings.contrast

@@ -56,14 +56,10 @@ def planned_from(
     return planned(path, {"inputs": source}, make, replan)
 
 
-def planned_groups(
-    study: Study, judge: Judge, candidates: pd.DataFrame, replan: bool = False
-) -> pd.DataFrame:
+def planned_groups(study: Study, judge: Judge, candidates: pd.DataFrame, replan: bool = False) -> pd.DataFrame:
     """Each different candidate, with its group."""
     texts, settings = sorted(set(candidates.candidate)), (study.explain.embedding, study.explain.similarity)
-    groups = planned_from(
-        study, judge, "groups", [texts, settings], lambda: group_candidates(texts, *settings), replan
-    )
+    groups = planned_from(study, judge, "groups", [texts, settings], lambda: group_candidates(texts, *settings), replan)
     return groups.assign(candidate=texts)
 
 
@@ -72,9 +68,7 @@ def shuffled_difficulties(items: pd.DataFrame, seed: int) -> pd.DataFrame:
     rng, source = np.random.default_rng([seed, 2]), np.arange(len(items))
     for rows in items.groupby("split").indices.values():
         source[rows] = rng.permutation(rows)
-    return items.assign(
-        **{column: items[column].to_numpy()[source] for column in ("difficulty", "relative_se")}
-    )
+    return items.assign(**{column: items[column].to_numpy()[source] for column in ("difficulty", "relative_se")})
 
 
 def discover(study: Study, judge: Judge, replan: bool = False, shuffle: bool = False) -> Discovery:

@@ -37,9 +37,7 @@ def surface_features(items: pd.DataFrame) -> pd.DataFrame:
     }
     shares = answer[items.split != "test"].value_counts(normalize=True)
     kinds = pd.DataFrame({"task": items.domain, "answer": answer.where(answer.map(shares) >= COMMON)})
-    return np.log1p(pd.DataFrame(counts).astype(float)).join(
-        pd.get_dummies(kinds.astype(object), dtype=float)
-    )
+    return np.log1p(pd.DataFrame(counts).astype(float)).join(pd.get_dummies(kinds.astype(object), dtype=float))
 
 
 def embedding_features(items: pd.DataFrame, embedding: str) -> pd.DataFrame:

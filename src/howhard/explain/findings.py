@@ -68,9 +68,7 @@ def example_notes(table: pd.DataFrame, items: pd.DataFrame) -> list[str]:
 def clearest(tables: dict[str, pd.DataFrame], count: int) -> pd.DataFrame:
     """From each study's hypotheses.csv, those whose intervals lie furthest from zero."""
     table = pd.concat(tables, names=["study", "rank"])
-    table = table.assign(distance=table.low.combine(-table.high, max)).sort_values(
-        "distance", ascending=False
-    )
+    table = table.assign(distance=table.low.combine(-table.high, max)).sort_values("distance", ascending=False)
     table = table.groupby("study").head(count).loc[list(tables)].droplevel("rank")
     return table[["hypothesis", "prevalence", "sep", "low", "high", "cohens_d", "judge", "respondents"]]
 

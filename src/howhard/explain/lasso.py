@@ -56,9 +56,7 @@ def _paths(x: Floats, y: Floats) -> Floats:
     return best
 
 
-def _admm(
-    inverse: Floats, target: Floats, penalty: Floats, weights: Floats, dual: Floats
-) -> tuple[Floats, Floats]:
+def _admm(inverse: Floats, target: Floats, penalty: Floats, weights: Floats, dual: Floats) -> tuple[Floats, Floats]:
     """Alternate a ridge step with soft thresholding, from the last penalty's solution (Boyd et al., 2011)."""
     dual = np.clip(dual, -penalty, penalty)  # or that solution would pass for converged
     for _ in range(MOST_STEPS):

@@ -36,9 +36,7 @@ def group_candidates(texts: Sequence[str], embedding: str, similarity: float | N
     except HowhardError:
         return group_candidates(texts, WORDS)
     similarity = similarity or (WORDS_SIMILARITY if embedding == WORDS else ENCODER_SIMILARITY)
-    linkage = AgglomerativeClustering(
-        None, metric="precomputed", linkage="average", distance_threshold=1 - similarity
-    )
+    linkage = AgglomerativeClustering(None, metric="precomputed", linkage="average", distance_threshold=1 - similarity)
     groups = linkage.fit_predict(1 - vectors @ vectors.T) if len(texts) > 1 else np.zeros(1)
     return pd.DataFrame({"group": pd.factorize(groups)[0], "embedding": embedding})
 
@@ -73,9 +71,7 @@ def merge(judge: Judge, study: Study, grouped: pd.DataFrame) -> pd.DataFrame:
     """`grouped` with the `hypothesis` that replaces each candidate. One that the judge left out stays."""
     wording = {
         texts[number - 1]: hypothesis
-        for texts, merged in zip(
-            _crowded(grouped), answers(judge, merge_requests(study, grouped)), strict=True
-        )
+        for texts, merged in zip(_crowded(grouped), answers(judge, merge_requests(study, grouped)), strict=True)
         for number, hypothesis in (merged or {}).items()
     }
     return grouped.assign(hypothesis=[wording.get(text, text) for text in grouped.candidate])

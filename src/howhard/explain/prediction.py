@@ -13,14 +13,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from howhard.explain.evaluation import (
-    held_out_ids,
-    interval,
-    ols_predictions,
-    r2_draws,
-    resamples_of,
-    training_ids,
-)
+from howhard.explain.evaluation import held_out_ids, interval, ols_predictions, r2_draws, resamples_of, training_ids
 from howhard.explain.features import embedding_features, recorded_scores, surface_features
 from howhard.explain.judged import blend_items, few_shot_scores, pairwise_scores, scored_items
 from howhard.judges.asking import gather
@@ -43,9 +36,7 @@ def lasso_predictions(features: pd.DataFrame, difficulty: pd.Series, train: pd.I
     known = features.dropna()
     train = train.intersection(known.index)
     lasso = LassoCV(alphas=12, eps=0.03, tol=1e-3, precompute=True, cv=KFold(5, shuffle=True, random_state=0))
-    with warnings.catch_warnings(
-        action="ignore", category=ConvergenceWarning
-    ):  # at penalties that lose anyway
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # at penalties that lose anyway
         model = make_pipeline(StandardScaler(), lasso).fit(known.loc[train].to_numpy(), difficulty[train])
     return pd.Series(model.predict(known.to_numpy()), known.index).reindex(features.index)
 
@@ -85,9 +76,7 @@ def predict(study: Study, judge: Judge, items: pd.DataFrame, matches: pd.DataFra
         if method != OURS:
             predicted[method + ADDED] = fit(pd.concat([own, matches], axis=1), difficulty, train)
 
-    runs = {
-        name: recorded_scores(study, name, scored_items(study, items)) for name in study.explain.predictions
-    }
+    runs = {name: recorded_scores(study, name, scored_items(study, items)) for name in study.explain.predictions}
     runs |= _judged_scores(judge, study, items)
     for method, own in runs.items():
         scores[method] = own.mean(axis=1)

@@ -40,9 +40,7 @@ def proposal_requests(study: Study, items: pd.DataFrame, rounds: pd.DataFrame) -
     text, difficulty = item_texts(items).to_dict(), dict(zip(items.item_id, items.shown, strict=True))
     shared = {"audience": audience(study), "most": study.explain.per_round}
     options = {"parse": parse_hypotheses, "max_tokens": 200 + 100 * study.explain.per_round}
-    group, pairs = (
-        prompt(f"propose_{kind}", shared, study.prompts, **options) for kind in ("group", "pairs")
-    )
+    group, pairs = (prompt(f"propose_{kind}", shared, study.prompts, **options) for kind in ("group", "pairs"))
 
     def show(title: str, item: str) -> str:
         return f"{title}, difficulty {difficulty[item]:.1f}:\n{fence(text[item])}"

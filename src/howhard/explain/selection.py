@@ -27,9 +27,7 @@ def _usable(matches: pd.DataFrame, difficulty: pd.Series) -> tuple[pd.Index, Flo
     """Standardised, on the items with every verdict; without rare columns, copies and mirror images."""
     complete = matches.dropna()
     if len(complete) < 2 * FOLDS:
-        raise InputError(
-            f"Only {len(complete)} items have a verdict on every hypothesis: too few to select on."
-        )
+        raise InputError(f"Only {len(complete)} items have a verdict on every hypothesis: too few to select on.")
     count = complete.sum()
     copies = (complete != complete.iloc[0]).T.duplicated()
     x = complete.loc[:, (count >= RAREST) & (len(complete) - count >= RAREST) & ~copies].astype(float)
@@ -53,9 +51,7 @@ def _ranked(weights: Floats) -> tuple[NDArray[np.intp], Floats]:
     return order, frequency[order]
 
 
-def stability_selection(
-    matches: pd.DataFrame, difficulty: pd.Series, settings: Explain, seed: int = 0
-) -> Stability:
+def stability_selection(matches: pd.DataFrame, difficulty: pd.Series, settings: Explain, seed: int = 0) -> Stability:
     """How often a cross-validated Lasso keeps each column of `matches`, over subsamples of 75% of its rows.
 
     `difficulty` is indexed by item id. Hypotheses that are too rare, or copy an earlier one, are not ranked.
@@ -96,9 +92,7 @@ def fit_against_null(
     real = adjusted_r2(x[:, names.get_indexer(ranking.hypothesis[:most])], y)
     noise = y[_shuffles(len(y), settings.permutations, np.random.default_rng([seed, 1]))]
     weights = lasso_cv(x, noise.T, _subsamples(len(y), settings.subsamples, seed)[0])
-    null = np.array(
-        [adjusted_r2(x[:, _ranked(weights[..., k])[0][:most]], own) for k, own in enumerate(noise)]
-    )
+    null = np.array([adjusted_r2(x[:, _ranked(weights[..., k])[0][:most]], own) for k, own in enumerate(noise)])
     return pd.DataFrame(
         {
             "hypotheses": np.arange(1, most + 1),

@@ -13,18 +13,14 @@ _MARK = "has: "  # keeps a hypothesis apart from the items' own columns
 
 
 def write_matched(run: Run, judge: Judge, found: Discovery) -> None:
-    run.write(
-        "matched", found.items.join(found.matches.add_prefix(_MARK), on="item_id").assign(judge=judge.name)
-    )
+    run.write("matched", found.items.join(found.matches.add_prefix(_MARK), on="item_id").assign(judge=judge.name))
 
 
 def read_matched(run: Run, judge: Judge) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The items, and their matches to the selected hypotheses."""
     table = run.read("matched")
     if (other := table.judge.iloc[0]) != judge.name:
-        raise InputError(
-            f"The hypotheses in {run.folder} are {other}'s. Run 09_hypotheses.ipynb with {judge.name}."
-        )
+        raise InputError(f"The hypotheses in {run.folder} are {other}'s. Run 09_hypotheses.ipynb with {judge.name}.")
     marked = table.columns[table.columns.str.startswith(_MARK)]
     matches = table.set_index("item_id")[marked].set_axis(marked.str.removeprefix(_MARK), axis=1)
     return table.drop(columns=marked), matches

@@ -60,9 +60,7 @@ def _regular_cells(
     """The columns by Arrow, which is faster than `csv`, if all rows are whole and well quoted."""
     body = pa.py_buffer(data)[start:]
     if data.find(b'"', start) >= 0:  # Arrow would pass over a stray quotation mark in silence
-        text = pa.Array.from_buffers(
-            pa.large_binary(), 1, [None, pa.array([0, body.size]).buffers()[1], body]
-        )
+        text = pa.Array.from_buffers(pa.large_binary(), 1, [None, pa.array([0, body.size]).buffers()[1], body])
         cell = rf'(?:"(?:[^"]|"")*"|[^"{delimiter}\r\n][^{delimiter}\r\n]*|)'
         if not pc.match_substring_regex(text, rf"^(?:{cell}[{delimiter}\r\n])*{cell}$")[0].as_py():
             return None

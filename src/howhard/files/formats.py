@@ -34,9 +34,7 @@ class Grid:
 
 def check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
-        raise InputError(
-            f"{path} holds more than {MAX_BYTES / 1e9:g} GB. Split it by domain, or use Parquet."
-        )
+        raise InputError(f"{path} holds more than {MAX_BYTES / 1e9:g} GB. Split it by domain, or use Parquet.")
 
 
 def as_text(value: Any) -> str:
@@ -102,10 +100,7 @@ def _json_records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
             record = None
         if not isinstance(record, dict):
             raise InputError(f"{path}, row {number}: JSON Lines needs one whole JSON object on each line.")
-        yield (
-            number,
-            {key: value if isinstance(value, str) else as_text(value) for key, value in record.items()},
-        )
+        yield (number, {key: value if isinstance(value, str) else as_text(value) for key, value in record.items()})
 
 
 def _column_text(column: pa.ChunkedArray) -> pd.Series:

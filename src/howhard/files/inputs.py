@@ -28,9 +28,7 @@ def read_log(path: Source, columns: Columns = None, day_first: bool | None = Non
     Ids are categories of text, and `correct` is 1, 0 or missing. `day_first` settles 01/02/2024.
     """
     columns = _except(columns, _ITEMS_ONLY)
-    table = read_table(
-        path, ["user_id", "item_id", "correct"], ["domain", "session_id", "timestamp", "grade"], columns
-    )
+    table = read_table(path, ["user_id", "item_id", "correct"], ["domain", "session_id", "timestamp", "grade"], columns)
     correct = booleans(table["correct"])
     log = {}
     for name in list(table):
@@ -64,9 +62,7 @@ def read_items(path: Source, columns: Columns = None) -> pd.DataFrame:
     for name in table.columns.intersection(["text", "answer"]):
         too_long = table[name].str.len() > MAX_ITEM_CHARACTERS
         refuse(table[name], too_long, f"is over {MAX_ITEM_CHARACTERS:,} characters long.")
-        retype = (
-            "is how Excel saves a fraction or sum that it took for a date. Enter it again in a Text cell."
-        )
+        retype = "is how Excel saves a fraction or sum that it took for a date. Enter it again in a Text cell."
         refuse(table[name], table[name].str.fullmatch(_EXCEL_DATE), retype)
     return _by_item(table)
 
@@ -100,9 +96,7 @@ def read_matrix(path: Source, columns: Columns = None) -> pd.DataFrame:
     table = table.drop(columns=f"{UNNAMED}1", errors="ignore")
     table = table[[name for name in table if any(map(is_answer, table[name].unique()))]]
     if table.columns.empty:
-        raise InputError(
-            f"{table.attrs['source']} has no item columns, which hold 1 for right and 0 for wrong."
-        )
+        raise InputError(f"{table.attrs['source']} has no item columns, which hold 1 for right and 0 for wrong.")
     for name in table.columns.intersection(unnamed):
         refuse(table[name], table[name].str.strip() != "", "is in a column without an item id.")
     answers = np.column_stack([booleans(table[item]).to_numpy("float32", na_value=np.nan) for item in table])
@@ -135,10 +129,7 @@ def _domains(cells: pd.Series) -> pd.Series:
 def _grades(cells: pd.Series) -> pd.Series:
     # A column with blanks often comes back from other tools as 3.0, or with NA for the blanks.
     codes, distinct = pd.factorize(cells)
-    names = [
-        "" if text.lower() in MISSING else re.sub(r"^(\d+)[.,]0$", r"\1", text)
-        for text in distinct.str.strip()
-    ]
+    names = ["" if text.lower() in MISSING else re.sub(r"^(\d+)[.,]0$", r"\1", text) for text in distinct.str.strip()]
     return pd.Series(pd.Categorical([name or None for name in names]).take(codes), index=cells.index)
 
 
@@ -173,9 +164,7 @@ def _by_item(table: pd.DataFrame) -> pd.DataFrame:
         row = repeated.idxmax()
         both = items[(items.domain == items.domain[row]) & (items.item_id == items.item_id[row])][:2]
         column = both.nunique(dropna=False).idxmax()
-        cause = (
-            f"item {items.item_id[row]!r} has another {column} in row {both.index[0]}. Ids must be unique."
-        )
+        cause = f"item {items.item_id[row]!r} has another {column} in row {both.index[0]}. Ids must be unique."
         raise cell_error(table, row, column, cause)
     items.attrs = {}
     return items.reset_index(drop=True)

@@ -50,13 +50,9 @@ def read_table(
     source = "The table" if isinstance(path, pd.DataFrame) else str(path)
     columns = dict(columns or {})
     if unknown := [name for name in columns if name not in (*required, *optional)]:
-        raise InputError(
-            f"Cannot map {unknown[0]!r}: the columns of {source} are {', '.join([*required, *optional])}."
-        )
+        raise InputError(f"Cannot map {unknown[0]!r}: the columns of {source} are {', '.join([*required, *optional])}.")
     taken = {_key(header) for header in columns.values()}
-    headers = {
-        name: name for name in (*required, *optional) if name in required or _key(name) not in taken
-    } | columns
+    headers = {name: name for name in (*required, *optional) if name in required or _key(name) not in taken} | columns
     needed = [header for name, header in headers.items() if name in required or name in columns]
     try:
         grid, row = _find_header(_grids(path, headers.get("timestamp", "")), needed, source)
@@ -102,9 +98,7 @@ def _grids(path: Source, date_header: str) -> list[Grid]:
         case ".xlsx" | ".xlsm":
             from howhard.files.workbook import workbook_grids  # openpyxl is slow to import
 
-            return workbook_grids(
-                path, lambda header: bool(date_header) and _key(header) == _key(date_header)
-            )
+            return workbook_grids(path, lambda header: bool(date_header) and _key(header) == _key(date_header))
         case ".parquet" | ".pq":
             return formats.parquet_grids(path)
         case ".jsonl" | ".ndjson" | ".json":
@@ -149,29 +143,20 @@ def _find_header(grids: list[Grid], needed: list[str], source: str) -> tuple[Gri
             "Rename the columns, or map our names to yours (--column OURS=YOURS, or in the study file)."
         )
     if len(sheets := [grid.sheet for grid, _ in matches if grid.sheet]) > 1:
-        raise InputError(
-            f"{source}: the table could be on any of the sheets {sheets}. Hide or remove the others."
-        )
+        raise InputError(f"{source}: the table could be on any of the sheets {sheets}. Hide or remove the others.")
     return matches[0]
 
 
 def _positions(row: list[str], headers: dict[str, str], others: bool, source: str) -> dict[str, int]:
     """Where each column stands in the header row."""
-    pairs = [
-        (name, i)
-        for name, header in headers.items()
-        for i, cell in enumerate(row)
-        if _key(cell) == _key(header)
-    ]
+    pairs = [(name, i) for name, header in headers.items() for i, cell in enumerate(row) if _key(cell) == _key(header)]
     if others:
         named = {i for _, i in pairs}
         pairs += [(cell.strip() or f"{UNNAMED}{i + 1}", i) for i, cell in enumerate(row) if i not in named]
     positions: dict[str, int] = {}
     for name, i in pairs:
         if positions.setdefault(name, i) != i:
-            raise InputError(
-                f"{source}: columns {positions[name] + 1} and {i + 1} are both {row[i]!r}. Rename one."
-            )
+            raise InputError(f"{source}: columns {positions[name] + 1} and {i + 1} are both {row[i]!r}. Rename one.")
     return positions
 
 

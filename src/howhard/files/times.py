@@ -121,9 +121,7 @@ def _day(text: str, day_first: bool) -> datetime.datetime:
         defaults = (datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 3))
         first, second = (parser.parse(text, default=default) for default in defaults)
     except (ValueError, OverflowError):
-        order = (
-            f"does not fit the {'day' if day_first else 'month'}-first order, or is no date. Use 2024-03-31."
-        )
+        order = f"does not fit the {'day' if day_first else 'month'}-first order, or is no date. Use 2024-03-31."
         raise ValueError(order if numeric else _NOT_A_DATE) from None
     if first != second:
         raise ValueError(_NOT_A_DATE)

@@ -13,22 +13,7 @@ from howhard.files.reader import cell_error
 
 MAX_ID_CHARACTERS = 1_000
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "–", "—", "."])
-_RIGHT = [
-    "true",
-    "t",
-    "yes",
-    "y",
-    "correct",
-    "right",
-    "waar",
-    "wahr",
-    "vrai",
-    "verdadero",
-    "ja",
-    "oui",
-    "✓",
-    "✔",
-]
+_RIGHT = ["true", "t", "yes", "y", "correct", "right", "waar", "wahr", "vrai", "verdadero", "ja", "oui", "✓", "✔"]
 _WRONG = [
     "false",
     "f",
@@ -71,11 +56,7 @@ def parse_distinct(cells: pd.Series, parse: Callable[[str], Any], dtype: str) ->
 def labels(cells: pd.Series) -> pd.Series:
     """Ids as categories, less the spaces around them. Only a blank is missing: `NA` is an id."""
     codes, distinct = pd.factorize(cells.str.strip())
-    refuse(
-        cells,
-        (distinct.str.len() > MAX_ID_CHARACTERS)[codes],
-        f"is over {MAX_ID_CHARACTERS:,} characters long.",
-    )
+    refuse(cells, (distinct.str.len() > MAX_ID_CHARACTERS)[codes], f"is over {MAX_ID_CHARACTERS:,} characters long.")
     # Excel saves a long number this way, and different ids then become one.
     rounded = distinct.str.fullmatch(r"\d[.,]\d{1,5}E\+\d\d")
     refuse(cells, rounded[codes], "is an id that a spreadsheet has rounded. Export the column as text.")
@@ -102,9 +83,7 @@ def numbers(cells: pd.Series, proportion: bool = False) -> pd.Series:
     points, commas = (text.str.contains(rf"\{mark}\d") for mark in ".,")
     # 1,234 is a decimal if another cell shows that the comma is the decimal mark, and 1.234 unless one does.
     doubtful = points if (commas & ~grouped).any() else commas
-    refuse(
-        cells, grouped & doubtful, "could have a decimal mark or a thousands separator. Write 1.2340 or 1234."
-    )
+    refuse(cells, grouped & doubtful, "could have a decimal mark or a thousands separator. Write 1.2340 or 1234.")
     return pd.Series(values, index=cells.index)
 
 

@@ -77,9 +77,7 @@ def _fault(cell: Any, formula: bool, dates: bool) -> str | None:
     if cell.data_type == "e" and cell.value != "#N/A":
         return f"the cell holds the Excel error {cell.value}. {_RETYPE}"
     if formula and cell.value is None and cell.data_type == "n":
-        return (
-            "the formula has no stored result. Open and save the file in Excel, or format the cell as Text."
-        )
+        return "the formula has no stored result. Open and save the file in Excel, or format the cell as Text."
     if isinstance(cell.value, datetime.date | datetime.time | datetime.timedelta) and not dates:
         return f"Excel turned this cell into a date or time ({cell.value}). {_RETYPE}"
     if cell.data_type == "n" and "?/" in (cell.number_format or ""):

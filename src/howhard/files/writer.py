@@ -50,9 +50,7 @@ def write_excel(table: pd.DataFrame, path: str | Path) -> None:
             if isinstance(value, str):
                 value = _NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
                 if len(value) > _EXCEL_CELL_CHARACTERS:
-                    raise InputError(
-                        f"{path}, row {row}, column {name!r}: the text is too long for an Excel cell."
-                    )
+                    raise InputError(f"{path}, row {row}, column {name!r}: the text is too long for an Excel cell.")
                 cell.value, cell.data_type, cell.number_format = value, "s", "@"
             else:
                 cell.value = value

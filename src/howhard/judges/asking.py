@@ -39,9 +39,7 @@ def _ask_open(judge: Judge, store: Store, requests: dict[str, Request], total: i
     draws = _look_up(judge, requests, store.get(requests))
     to_ask = {key: request for key, request in requests.items() if key not in draws}
     if waiting := under_way & to_ask.keys():
-        raise Pending(
-            f"{judge.name}: {len(waiting):,} requests are in a batch that is still running. Try again later."
-        )
+        raise Pending(f"{judge.name}: {len(waiting):,} requests are in a batch that is still running. Try again later.")
     if not to_ask:
         return draws
     if judge.via == "sheets":
@@ -98,9 +96,7 @@ def ask_draws(judge: Judge, requests: Sequence[Request], counts: Sequence[int]) 
     draws: list[list[Draw]] = [[] for _ in requests]
     allowed = list(counts)
     while turns := [(i, n) for i, own in enumerate(draws) for n in range(len(own), allowed[i])]:
-        new = ask(
-            judge, [replace(requests[i], draw=requests[i].draw + n) if n else requests[i] for i, n in turns]
-        )
+        new = ask(judge, [replace(requests[i], draw=requests[i].draw + n) if n else requests[i] for i, n in turns])
         if len(new) >= PROBE and not draws[0]:
             check_usable(judge, new, HOPELESS)
         for (i, _), draw in zip(turns, new, strict=True):

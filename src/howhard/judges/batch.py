@@ -40,10 +40,7 @@ def batch_files(judge: Judge, store: Store, requests: dict[str, Request]) -> Ite
     lines: dict[str, str] = {}
     size = 0
     for key, request in requests.items():
-        line = (
-            json.dumps({"custom_id": key, "method": "POST", "url": URL, "body": request_body(judge, request)})
-            + "\n"
-        )
+        line = json.dumps({"custom_id": key, "method": "POST", "url": URL, "body": request_body(judge, request)}) + "\n"
         if lines and (len(lines) == MOST_REQUESTS or size + len(line) > MOST_BYTES):
             yield list(lines), "".join(lines.values())
             lines, size = {}, 0
@@ -67,9 +64,7 @@ def store_results(store: Store, text: str, source: object) -> Results:
             problems.append(f"line {number} is not a batch result with custom_id and response")
             continue
         if ticket is None:
-            problems.append(
-                f"line {number} answers a request that did not go out from the store {store.path}"
-            )
+            problems.append(f"line {number} answers a request that did not go out from the store {store.path}")
         elif isinstance(outcome := interpret(response.get("status_code", 0), body), Failure):
             results.failed[ticket.key] = outcome.cause.removeprefix("HTTP 0: ")
         else:
@@ -77,9 +72,7 @@ def store_results(store: Store, text: str, source: object) -> Results:
             results.stored.add(ticket.key)
             results.unscored += not has_probabilities(outcome)
     if problems:
-        raise InputError(
-            "\n".join([f"{source}: {results} {len(problems):,} lines not taken:", *problems[:10]])
-        )
+        raise InputError("\n".join([f"{source}: {results} {len(problems):,} lines not taken:", *problems[:10]]))
     return results
 
 
@@ -112,9 +105,7 @@ def submit(judge: Judge, store: Store, requests: dict[str, Request]) -> Pending:
             # Noted before the batch exists: a run killed in between finds it by its file, and does not pay twice.
             store.sql("INSERT INTO batches VALUES (?, ?, ?)", file.id, judge.id, json.dumps(keys))
             client.batches.create(input_file_id=file.id, endpoint=URL, completion_window="24h")
-    return Pending(
-        f"{judge.name}: {len(requests):,} requests are submitted. Repeat this command to collect them."
-    )
+    return Pending(f"{judge.name}: {len(requests):,} requests are submitted. Repeat this command to collect them.")
 
 
 def collect(judge: Judge, store: Store) -> set[str]:
@@ -129,22 +120,14 @@ def collect(judge: Judge, store: Store) -> set[str]:
                 running.update(json.loads(keys))
             elif keys:
                 files = [
-                    client.files.content(file).text
-                    for file in (batch.output_file_id, batch.error_file_id)
-                    if file
+                    client.files.content(file).text for file in (batch.output_file_id, batch.error_file_id) if file
                 ]
                 results = store_results(store, redact(judge, "\n".join(files)), f"batch {batch.id}")
                 store.sql("DELETE FROM batches WHERE file = ?", batch.input_file_id)
                 if not results.stored:  # `completed` is no sign of success
-                    errors = " ".join(
-                        str(error.message) for error in (batch.errors and batch.errors.data) or []
-                    )
-                    cause = (
-                        f"{judge.name}: batch {batch.id} ended as {batch.status}: {results} {errors}".strip()
-                    )
-                    raise JudgeError(
-                        redact(judge, f"{cause}\nRepeating this command submits its requests again.")
-                    )
+                    errors = " ".join(str(error.message) for error in (batch.errors and batch.errors.data) or [])
+                    cause = f"{judge.name}: batch {batch.id} ended as {batch.status}: {results} {errors}".strip()
+                    raise JudgeError(redact(judge, f"{cause}\nRepeating this command submits its requests again."))
             if not submitted:
                 break
     for file in submitted:  # uploaded, but no batch was ever made of it

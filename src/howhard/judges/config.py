@@ -65,14 +65,10 @@ class Judge(Settings):
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         url = urlsplit(self.base_url)
-        if self.via in ("endpoint", "batch", "jsonl") and not (
-            url.scheme in ("http", "https") and url.hostname
-        ):
+        if self.via in ("endpoint", "batch", "jsonl") and not (url.scheme in ("http", "https") and url.hostname):
             raise ValueError("base_url (--base-url) must be given, starting with http:// or https://")
         if "@" in url.netloc or url.query:
-            raise ValueError(
-                "base_url must hold no password or query: name the key's variable in api_key_env"
-            )
+            raise ValueError("base_url must hold no password or query: name the key's variable in api_key_env")
         if self.open_brackets and self.prefill == "none":
             raise ValueError("open_brackets needs a prefill style")
         if (self.input_price is None) != (self.output_price is None):
@@ -170,13 +166,9 @@ def choose_judges(
         entry = _overridden(entries[name], settings) | own | {"name": name}
         source = entry.pop("source")
         if "model" not in entry:
-            raise InputError(
-                f"Judge {name!r} needs a model: add --model M, or set model in your judges.toml."
-            )
+            raise InputError(f"Judge {name!r} needs a model: add --model M, or set model in your judges.toml.")
         if entry.get("via") == "sheets" and entries[name].get("via") != "sheets":
-            raise InputError(
-                f'Answers from sheets are not {name}\'s own: give them an entry with via = "sheets".'
-            )
+            raise InputError(f'Answers from sheets are not {name}\'s own: give them an entry with via = "sheets".')
         if replay := entry.get("via") == "recorded":  # of whoever the entry describes
             entry["via"] = entries[name].get("via", "endpoint")
         judge = validated(Judge, entry, f"{source}: judge {name!r}")

@@ -79,9 +79,7 @@ class Traffic:
 
 def _call(client: openai.OpenAI, judge: Judge, request: Request) -> Reply | Failure:
     try:
-        response = client.post(
-            "/chat/completions", body=request_body(judge, request), cast_to=httpx2.Response
-        )
+        response = client.post("/chat/completions", body=request_body(judge, request), cast_to=httpx2.Response)
     except openai.APIStatusError as error:
         response = error.response
     except openai.APITimeoutError:
@@ -100,9 +98,7 @@ def _call(client: openai.OpenAI, judge: Judge, request: Request) -> Reply | Fail
     return outcome
 
 
-def _ask(
-    client: openai.OpenAI, traffic: Traffic, request: Request, keep: Callable[[Reply], None]
-) -> Failure | None:
+def _ask(client: openai.OpenAI, traffic: Traffic, request: Request, keep: Callable[[Reply], None]) -> Failure | None:
     judge, attempt, turned_away = traffic.judge, 0, 0
     reserve, replies_seen = worst_cost(judge, request), traffic.replies
     while (halvings := traffic.take_off(reserve)) is not None:
@@ -129,9 +125,7 @@ def _ask(
     return None
 
 
-def call_endpoint(
-    judge: Judge, requests: dict[str, Request], keep: Callable[[str, Reply], None]
-) -> dict[str, str]:
+def call_endpoint(judge: Judge, requests: dict[str, Request], keep: Callable[[str, Reply], None]) -> dict[str, str]:
     """Ask every request, passing each reply to `keep` as it arrives. Returns why the others failed.
 
     Threads rather than asyncio: they work the same in a script and inside a notebook's event loop.

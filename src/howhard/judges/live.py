@@ -23,9 +23,7 @@ MOST_FAILED = 0.05  # the share of requests that may stay unanswered in a run th
 Caller = Callable[[Judge, dict[str, Request], Callable[[str, Reply], None]], dict[str, str]]
 
 
-def _call_script(
-    judge: Judge, requests: dict[str, Request], keep: Callable[[str, Reply], None]
-) -> dict[str, str]:
+def _call_script(judge: Judge, requests: dict[str, Request], keep: Callable[[str, Reply], None]) -> dict[str, str]:
     for key, request in requests.items():
         answer = judge.script(request)  # type: ignore[misc]
         keep(key, make_reply(answer, judge.model) if isinstance(answer, str) else answer)
@@ -42,9 +40,7 @@ def _caller(judge: Judge) -> Caller:
     try:
         from howhard.judges.local import call_local
     except ModuleNotFoundError as error:
-        raise JudgeError(
-            f"{judge.name} needs {error.name}: install howhard with its `local` extra."
-        ) from None
+        raise JudgeError(f"{judge.name} needs {error.name}: install howhard with its `local` extra.") from None
     return call_local
 
 
@@ -75,9 +71,7 @@ def call_live(judge: Judge, store: Store, requests: dict[str, Request], total: i
     failures: dict[str, str] = {}
     call, waiting = _caller(judge), probe_first(requests)
     turn, clock = threading.Lock(), [time.perf_counter()]
-    with tqdm(
-        total=len(requests), desc=judge.name, unit="call", disable=judge.via == "script", delay=1
-    ) as bar:
+    with tqdm(total=len(requests), desc=judge.name, unit="call", disable=judge.via == "script", delay=1) as bar:
 
         def keep(key: str, reply: Reply) -> None:
             with turn:

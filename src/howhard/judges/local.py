@@ -80,9 +80,7 @@ def load(name: str, precision: str) -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        model = transformers.AutoModelForCausalLM.from_pretrained(
-            name, dtype=torch.float32, attn_implementation="sdpa"
-        )
+        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, attn_implementation="sdpa")
     except (OSError, ValueError) as error:
         raise JudgeError(f"Cannot load the model {name!r}: {error}") from None
     if torch.cuda.is_available():
@@ -93,9 +91,7 @@ def load(name: str, precision: str) -> tuple[Any, Any]:
     for layer in model.modules():
         if isinstance(layer, torch.nn.Linear):
             dtype = torch.float32 if layer is model.get_output_embeddings() else getattr(torch, precision)
-            weight, bias = (
-                None if part is None else part.detach().to(dtype) for part in (layer.weight, layer.bias)
-            )
+            weight, bias = (None if part is None else part.detach().to(dtype) for part in (layer.weight, layer.bias))
             weight = torch.ops.mkldnn._reorder_linear_weight(weight, CHUNK) if onednn else weight
             layer.forward, layer.weight = partial(_linear, weight, bias), None
     return model, tokenizer
@@ -104,9 +100,7 @@ def load(name: str, precision: str) -> tuple[Any, Any]:
 def prompt_tokens(tokenizer: Any, request: Request) -> list[int]:
     turns = [message for message in request.messages if message["role"] != "assistant"]
     for turn in turns:
-        for (
-            marker
-        ) in tokenizer.all_special_tokens:  # in an item, such a marker is text and must not end the turn
+        for marker in tokenizer.all_special_tokens:  # in an item, such a marker is text and must not end the turn
             turn["content"] = turn["content"].replace(marker, f"{marker[0]}\u200b{marker[1:]}")
     text = tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
     return tokenizer.encode(text + request.prefill, add_special_tokens=False)
@@ -155,22 +149,16 @@ def _reply(dialogue: Dialogue, model: Any, tokenizer: Any) -> Reply | None:
         return None
     usage = {"prompt_tokens": len(dialogue.prompt), "completion_tokens": len(dialogue.drawn)}
     finish = "stop" if stopped else "length"
-    return make_reply(request.prefill + text, model.name_or_path, finish, dialogue.logprobs) | {
-        "usage": usage
-    }
+    return make_reply(request.prefill + text, model.name_or_path, finish, dialogue.logprobs) | {"usage": usage}
 
 
 @torch.inference_mode()
-def call_local(
-    judge: Judge, requests: dict[str, Request], keep: Callable[[str, Reply], None]
-) -> dict[str, str]:
+def call_local(judge: Judge, requests: dict[str, Request], keep: Callable[[str, Reply], None]) -> dict[str, str]:
     """Answer every request, passing each reply to `keep` as it is finished. Returns why the others failed."""
     model, tokenizer = load(judge.model, judge.precision)
     config = model.config.get_text_config()
     limit = min(config.max_position_embeddings, getattr(config, "sliding_window", None) or np.inf)
-    dialogues = [
-        Dialogue(key, request, prompt_tokens(tokenizer, request)) for key, request in requests.items()
-    ]
+    dialogues = [Dialogue(key, request, prompt_tokens(tokenizer, request)) for key, request in requests.items()]
     failures = {
         d.key: f"a prompt of {len(d.prompt):,} tokens leaves no room in the model's {limit:,}"
         for d in dialogues

@@ -28,15 +28,7 @@ QUOTA_CODES = {
 }
 FILTER_CODES = {"content_filter", "data_inspection_failed"}
 BROKEN_OFF = {"error", "insufficient_system_resource", "aborted"}
-PLAIN_HEADERS = {
-    "host",
-    "accept",
-    "accept-encoding",
-    "connection",
-    "content-type",
-    "content-length",
-    "user-agent",
-}
+PLAIN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-type", "content-length", "user-agent"}
 
 
 @dataclass(frozen=True)
@@ -74,9 +66,7 @@ def api_key(judge: Judge) -> str:
     if judge.api_key_env and not key:
         raise JudgeError(f"{judge.name}: the environment variable {judge.api_key_env} holds no key.")
     if not (key.isascii() and key.isprintable()):
-        raise JudgeError(
-            f"{judge.name}: {judge.api_key_env} holds a line break or a character that no key has."
-        )
+        raise JudgeError(f"{judge.name}: {judge.api_key_env} holds a line break or a character that no key has.")
     return key
 
 
@@ -100,19 +90,13 @@ def open_client(judge: Judge) -> "openai.OpenAI":
 
     http = openai.DefaultHttpxClient(follow_redirects=False, event_hooks={"request": [only_our_headers]})
     return openai.OpenAI(
-        api_key="set by the hook",
-        base_url=judge.base_url,
-        timeout=judge.timeout,
-        max_retries=0,
-        http_client=http,
+        api_key="set by the hook", base_url=judge.base_url, timeout=judge.timeout, max_retries=0, http_client=http
     )
 
 
 def _is_completion(body: Any) -> bool:
     choices = body.get("choices") if isinstance(body, dict) else None
-    return (
-        isinstance(choices, list) and bool(choices) and isinstance(choices[0], dict) and not body.get("error")
-    )
+    return isinstance(choices, list) and bool(choices) and isinstance(choices[0], dict) and not body.get("error")
 
 
 def interpret(status: int, body: Any, passing_codes: tuple[str, ...] = ()) -> Reply | Failure:
@@ -135,9 +119,7 @@ def interpret(status: int, body: Any, passing_codes: tuple[str, ...] = ()) -> Re
     if codes & QUOTA_CODES or status == 402:
         return Failure(f"the quota or credit is used up (HTTP {status}: {message})", status, fatal=True)
     if status in (401, 403):
-        return Failure(
-            f"the key is missing, wrong or not allowed (HTTP {status}: {message})", status, fatal=True
-        )
+        return Failure(f"the key is missing, wrong or not allowed (HTTP {status}: {message})", status, fatal=True)
     if status == 404 or "model_not_found" in codes:
         return Failure(f"the model or the URL is unknown (HTTP {status}: {message})", status, fatal=True)
     if status == 200:

@@ -61,9 +61,7 @@ def make_reply(
 def scripted_reply(*tokens: str | dict[str, float]) -> Reply:
     """A made-up reply for a worked case: each token is certain, or a top list whose first entry was drawn."""
     tops = [{token: 1.0} if isinstance(token, str) else token for token in tokens]
-    lists = [
-        [{"token": t, "logprob": math.log(p) if p else UNMEASURED} for t, p in top.items()] for top in tops
-    ]
+    lists = [[{"token": t, "logprob": math.log(p) if p else UNMEASURED} for t, p in top.items()] for top in tops]
     scored = [top[0] | {"top_logprobs": top} for top in lists]
     return make_reply("".join(next(iter(top)) for top in tops), "scripted", tokens=scored)
 
@@ -88,9 +86,7 @@ def tokens_of(reply: Reply) -> list[dict[str, Any]]:
 
 def is_refusal(reply: Reply) -> bool:
     choice = choice_of(reply)
-    return choice.get("finish_reason") == "content_filter" or bool(
-        (choice.get("message") or {}).get("refusal")
-    )
+    return choice.get("finish_reason") == "content_filter" or bool((choice.get("message") or {}).get("refusal"))
 
 
 def has_probabilities(reply: Reply) -> bool:

@@ -18,19 +18,14 @@ from howhard.judges.store import Store, Ticket
 from howhard.plans import hashed
 
 LETTERS = "bcdfghjkmnpqrstvwxz"  # no vowels, so that a spreadsheet takes no row's name for a date
-HOW_TO_FILL = (
-    "Each row below, down to the next instructions, is one such request. Put its reply in the answer column."
-)
+HOW_TO_FILL = "Each row below, down to the next instructions, is one such request. Put its reply in the answer column."
 Row = tuple[str, Request]
 
 
 def _fields(request: Request) -> dict[str, str]:
     """The request's own cells. Our three column names are taken."""
     fields = dict(request.fields) or {"prompt": f"{request.system}\n\n{request.user}".strip()}
-    return {
-        f"{name}_" if name in ("row", "answer", "instructions") else name: text
-        for name, text in fields.items()
-    }
+    return {f"{name}_" if name in ("row", "answer", "instructions") else name: text for name, text in fields.items()}
 
 
 def _packed(judge: Judge, rows: list[Row]) -> Iterator[list[Row]]:
@@ -117,9 +112,7 @@ def import_sheet(store: Store, path: Path) -> str:
             problems.append(f"row {line} ({name}), column answer: {cell!r} is not of the form asked for")
         elif earlier := store.get([ticket.key]):
             if text_of(from_json(earlier[ticket.key])) != text:
-                problems.append(
-                    f"row {line} ({name}) already has another answer, which stays; give each rater a pass"
-                )
+                problems.append(f"row {line} ({name}) already has another answer, which stays; give each rater a pass")
         else:
             store.put(ticket.judge, ticket.key, make_reply(text, ticket.model) | {"date": str(date.today())})
             stored += 1

@@ -44,9 +44,7 @@ def worst_cost(judge: Judge, request: Request) -> float:
 def usage_of(reply: Reply) -> tuple[int, int] | None:
     """The prompt and reply tokens that the judge reported, if it did."""
     usage = reply.get("usage") or {}
-    return (
-        (usage["prompt_tokens"], usage.get("completion_tokens") or 0) if usage.get("prompt_tokens") else None
-    )
+    return (usage["prompt_tokens"], usage.get("completion_tokens") or 0) if usage.get("prompt_tokens") else None
 
 
 def estimate(judge: Judge, requests: Sequence[Request]) -> tuple[int, int, float]:
@@ -58,11 +56,7 @@ def estimate(judge: Judge, requests: Sequence[Request]) -> tuple[int, int, float
 
 def quote(judge: Judge, requests: Sequence[Request]) -> str:
     prompts, replies, dollars = estimate(judge, requests)
-    cost = (
-        "no prices set"
-        if judge.input_price is None
-        else f"about ${dollars:,.2f} (cap ${judge.max_cost:,.2f})"
-    )
+    cost = "no prices set" if judge.input_price is None else f"about ${dollars:,.2f} (cap ${judge.max_cost:,.2f})"
     return (
         f"{judge.name}: {len(requests):,} calls (cap {judge.max_calls:,}), "
         f"about {prompts:,} prompt tokens and at most {replies:,} reply tokens, {cost}."

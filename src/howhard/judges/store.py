@@ -55,9 +55,7 @@ class Store:
         self._turn = threading.Lock()
         try:
             with FileLock(self.path.with_suffix(".lock")):
-                self._db = sqlite3.connect(
-                    self.path, timeout=60, isolation_level=None, check_same_thread=False
-                )
+                self._db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
                 if not self.sql("SELECT 1 FROM sqlite_master"):
                     self._db.executescript("PRAGMA journal_mode = WAL;" + SCHEMA)
         except sqlite3.DatabaseError as error:
@@ -87,9 +85,7 @@ class Store:
 
     def hand_out(self, tickets: Iterable[Ticket]) -> None:
         columns = ", ".join(f"json_extract(value, '$[{i}]')" for i in range(len(Ticket._fields)))
-        self.sql(
-            f"INSERT OR IGNORE INTO tickets SELECT {columns} FROM json_each(?)", json.dumps(list(tickets))
-        )
+        self.sql(f"INSERT OR IGNORE INTO tickets SELECT {columns} FROM json_each(?)", json.dumps(list(tickets)))
 
     def ticket(self, name: str) -> Ticket | None:
         found = self.sql("SELECT * FROM tickets WHERE ticket = ?", name)
@@ -134,9 +130,7 @@ def recorded(judge: Judge, keys: Iterable[str] | None = None) -> dict[str, str]:
 def record(judge: Judge, name: str) -> tuple[Path, int]:
     """Add the judge's stored replies that no recording holds yet to the recording `name`."""
     if judge.recordings is None:
-        raise InputError(
-            f'Judge {judge.name!r} has no folder for them: set recordings = "..." in judges.toml.'
-        )
+        raise InputError(f'Judge {judge.name!r} has no folder for them: set recordings = "..." in judges.toml.')
     path, known = judge.recordings / f"{name}.parquet", recorded(judge)
     with open_store() as store:
         stored = store.sql("SELECT key, reply FROM replies WHERE judge = ? ORDER BY scored, rowid", judge.id)

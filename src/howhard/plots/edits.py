@@ -20,10 +20,7 @@ def _shifts(ax: Axes, table: pd.DataFrame, by: str, labels: Mapping[str, str]) -
     directions = [direction for direction in LOOKS if direction in set(table.direction)]
     for row in table.to_dict("records"):
         step = directions.index(row["direction"]) - (len(directions) - 1) / 2
-        place, (colour, marker) = (
-            list(labels).index(row[by]) + 0.8 * step / len(directions),
-            LOOKS[row["direction"]],
-        )
+        place, (colour, marker) = (list(labels).index(row[by]) + 0.8 * step / len(directions), LOOKS[row["direction"]])
         ax.plot([100 * row["low"], 100 * row["high"]], [place, place], color=colour, linewidth=1.2)
         ax.plot(100 * row["shift"], place, marker, color=colour, markersize=5.5)
         ax.text(100 * row["high"], place, f" {row['edits']}", color=colour, fontsize=7.5, va="center")

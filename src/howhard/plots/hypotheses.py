@@ -15,9 +15,7 @@ SIDES = {"hard": COLOURS[1], "easy": COLOURS[0]}
 def plot_rounds(rounds: pd.DataFrame, items: pd.DataFrame) -> Figure:
     """The difficulty of every item that a proposing prompt showed."""
     kinds = rounds.merge(items[["item_id", "shown"]]).groupby("kind")
-    figure, axes = panels(
-        "What the judge was shown, round by round", len(kinds), size=(4.2, 2.6), sharey=True
-    )
+    figure, axes = panels("What the judge was shown, round by round", len(kinds), size=(4.2, 2.6), sharey=True)
     for ax, (kind, own) in zip(axes, kinds, strict=True):
         for side, colour in SIDES.items():
             ax.plot("round", "shown", ".", data=own[own.side == side], color=colour, alpha=0.6, label=side)
@@ -75,9 +73,7 @@ def plot_ablations(table: pd.DataFrame, judge: str) -> Figure:
     for row, (measure, name) in enumerate(measures.items()):
         for ax, family in zip(axes[2 * row :], families, strict=False):
             for strategy, own in table[table.strategy.isin(family)].groupby("strategy", sort=False):
-                ax.plot(
-                    own.questions, own[measure], "o-", markersize=3, color=colours[strategy], label=strategy
-                )
+                ax.plot(own.questions, own[measure], "o-", markersize=3, color=colours[strategy], label=strategy)
             ax.set(xlabel="items shown to the judge" if row else "")
         axes[2 * row].set_ylabel(name)
         axes[2 * row + 1].sharey(axes[2 * row])

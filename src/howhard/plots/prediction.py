@@ -28,10 +28,7 @@ def plot_methods(tables: Mapping[str, pd.DataFrame], judge: str) -> Figure:
         for row in table.itertuples():
             ours = row.method in (OURS, BEST) or row.method.endswith(ADDED)
             shift = 0 if row.method in (OURS, BEST) else 0.15 if ours else -0.15
-            place, colour = (
-                methods.index(row.method.removesuffix(ADDED)) + shift,
-                COLOURS[0] if ours else GREY,
-            )
+            place, colour = (methods.index(row.method.removesuffix(ADDED)) + shift, COLOURS[0] if ours else GREY)
             ax.plot([row.low, row.high], [place, place], color=colour)
             ax.plot(row.r2, place, "o", color=colour)
             ax.plot(row.paper, place, "x", color=COLOURS[1], zorder=3)

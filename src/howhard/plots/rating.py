@@ -87,9 +87,7 @@ def anchor_line(ratings: pd.DataFrame, truth: pd.Series) -> Figure:
     """One domain's line and band, its anchors, and the `truth` (by item id) of the other items."""
     figure, (axis,) = panels("The anchors give the line, and their scatter gives the band", size=(6.5, 3.4))
     new = ratings[ratings.known.isna()]
-    axis.fill_between(
-        ratings.score, ratings.low, ratings.high, color=COLOURS[5], alpha=0.25, label="95% interval"
-    )
+    axis.fill_between(ratings.score, ratings.low, ratings.high, color=COLOURS[5], alpha=0.25, label="95% interval")
     axis.plot(ratings.score, ratings.difficulty, label="rating")
     axis.plot(ratings.score, ratings.known, "D", color=COLOURS[1], markersize=4, label="anchor")
     axis.plot(new.score, truth[new.item_id], "o", color=GREY, markersize=3, label="held out")

@@ -23,12 +23,7 @@ def _dots(axes: Axes, table: pd.DataFrame, rows: str, value: str) -> None:
         axes.plot(own[value], y, BASELINES.get(judge, "o"), color=colour, mfc=face, ms=5, label=name)
         for place in y[own[value].isna()]:
             axes.annotate(
-                "no value",
-                (0.01, place),
-                xycoords=("axes fraction", "data"),
-                color=colour,
-                va="center",
-                size=8,
+                "no value", (0.01, place), xycoords=("axes fraction", "data"), color=colour, va="center", size=8
             )
     for row in range(0, len(names), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", zorder=0)
@@ -69,13 +64,9 @@ def configurations(means: pd.DataFrame, paper: pd.DataFrame, humans: pd.DataFram
     title = "Agreement in each configuration, averaged over domains"
     figure, axes = _panel(title, means, "row", "rho", "Spearman with Rasch difficulty")
     y = paper.row.map(list(means.row.unique()).index)
-    axes.vlines(
-        paper.rho, y - 0.42, y + 0.42, color="black", linewidth=1.5, label="the paper (its own items)"
-    )
+    axes.vlines(paper.rho, y - 0.42, y + 0.42, color="black", linewidth=1.5, label="the paper (its own items)")
     pooled = humans.set_index("raters").loc["pooled raters; ranking"]
-    axes.axvspan(
-        pooled.low, pooled.high, color="#F0E442", alpha=0.45, lw=0, zorder=0.5, label="pooled human rankings"
-    )
+    axes.axvspan(pooled.low, pooled.high, color="#F0E442", alpha=0.45, lw=0, zorder=0.5, label="pooled human rankings")
     axes.set_xlim(right=1)
     return _with_legend(figure)
 

@@ -5,15 +5,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.special import expit
 
-from howhard.plots.style import COLOURS, GREY, label, panels
+from howhard.plots.style import GREY, label, panels
 
 
 def item_curves(difficulties: list[float], sigma: float) -> Figure:
     figure, (axes,) = panels("A harder item's curve lies further to the right", size=(6.5, 2.4))
     ability = np.linspace(-4, 4, 200)
-    axes.fill_between(
-        ability, 0.3 * np.exp(-((ability / sigma) ** 2) / 2), color="#e5e5e5", label="abilities"
-    )
+    axes.fill_between(ability, 0.3 * np.exp(-((ability / sigma) ** 2) / 2), color="#e5e5e5", label="abilities")
     for difficulty in difficulties:
         axes.plot(ability, expit(ability - difficulty), label=f"difficulty {difficulty:g}")
     axes.set(xlabel="ability (logits)", ylabel="chance of a right answer")
@@ -35,9 +33,7 @@ def recovery(both: pd.DataFrame) -> Figure:
 
 
 def sample(bank: pd.DataFrame, chosen: pd.DataFrame) -> Figure:
-    figure, axes = panels(
-        "The sample covers each domain from easy to hard", chosen.domain.nunique(), sharey=True
-    )
+    figure, axes = panels("The sample covers each domain from easy to hard", chosen.domain.nunique(), sharey=True)
     for panel, (domain, own) in zip(axes, chosen.groupby("domain"), strict=True):
         pool = bank[bank.domain == domain].sort_values(["difficulty", "item_id"])
         place = pd.Series(np.linspace(0, 100, len(pool)), pool.item_id)
@@ -72,19 +68,8 @@ def soft_and_hard(judgements: pd.DataFrame) -> Figure:
     for panel, (judge, own) in zip(axes, absolute.groupby("judge", sort=False), strict=True):
         panel.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
         panel.plot(own.hard, own.soft, "o", ms=3, alpha=0.35)
-        kind = (
-            "no soft values"
-            if own.soft.isna().all()
-            else "sampled"
-            if own.sampled.any()
-            else "log-probabilities"
-        )
-        panel.set(
-            title=f"{judge} ({kind})",
-            xlim=(-0.05, 1.05),
-            ylim=(-0.05, 1.05),
-            xlabel="hard proportion correct",
-        )
+        kind = "no soft values" if own.soft.isna().all() else "sampled" if own.sampled.any() else "log-probabilities"
+        panel.set(title=f"{judge} ({kind})", xlim=(-0.05, 1.05), ylim=(-0.05, 1.05), xlabel="hard proportion correct")
     axes[0].set_ylabel("soft proportion correct")
     return figure
 
@@ -94,12 +79,8 @@ def scores(estimates: pd.DataFrame, title: str) -> Figure:
     figure, axes = panels(title, estimates.domain.nunique())
     for panel, (domain, items) in zip(axes, estimates.groupby("domain"), strict=True):
         for number, (judge, own) in enumerate(items.groupby("judge", sort=False)):
-            style = {
-                "color": COLOURS[number % len(COLOURS)],
-                "ms": 4 if number else 5,
-                "alpha": 0.5 if number else 1,
-            }
-            panel.plot(own.difficulty.rank(), own.score.rank(), "x" if number else "o", label=judge, **style)
+            marker, alpha = ("x", 0.5) if number else ("o", 1)  # the first judge stands out
+            panel.plot(own.difficulty.rank(), own.score.rank(), marker, ms=4.5, alpha=alpha, label=judge)
         panel.set_title(label(domain))
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
     figure.supxlabel("rank by Rasch difficulty (1 is easiest)")

@@ -49,9 +49,7 @@ def _parse_fine(text: str) -> float | None:
     return parse_answer(text.replace("[[0.50]]", "[[0.5]]"), "absolute")
 
 
-def _template(
-    kind: Kind, fields: Mapping[str, str], size: int
-) -> tuple[Callable[..., Request], Sequence[str]]:
+def _template(kind: Kind, fields: Mapping[str, str], size: int) -> tuple[Callable[..., Request], Sequence[str]]:
     """The maker of a kind's requests, and the names of its item fields."""
     if kind == "fine":
         return prompt(kind, fields, parse=_parse_fine, bracketed=ANSWER["absolute"]), ["item"]
@@ -59,9 +57,7 @@ def _template(
         letters = LETTERS[:size]
         each_once = "".join(f"(?=.*{letter})" for letter in letters) + f"(?:[{letters}][ ,;>]*){{{size}}}"
         parse = partial(parse_ranking, letters=letters)
-        return prompt(
-            kind, {**fields, "letters": letters}, parse=parse, bracketed=each_once, max_tokens=32
-        ), letters
+        return prompt(kind, {**fields, "letters": letters}, parse=parse, bracketed=each_once, max_tokens=32), letters
     return judgement_prompt(kind, fields), ["first", "second"] if kind == "pairwise" else ["item"]
 
 
@@ -90,9 +86,7 @@ class Examiner:
         requests = []
         for domain, kind, items, draw in calls:
             make, names = templates[domain, kind, len(items)]
-            request = make(
-                **{name: self.texts[domain, item] for name, item in zip(names, items, strict=True)}
-            )
+            request = make(**{name: self.texts[domain, item] for name, item in zip(names, items, strict=True)})
             requests.append(replace(request, draw=draw, template=self.sheet or request.template))
         return requests
 

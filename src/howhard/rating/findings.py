@@ -22,9 +22,7 @@ def judged_by(ratings: Ratings) -> str:
 def _conduct(ratings: Ratings) -> list[str]:
     sentences = []
     for name, own in ratings.judges.groupby("judge", sort=False):
-        sentence = (
-            f"{name} ({own.note.iloc[0]}) took {own.calls.sum():,} calls in the {ratings.format} format"
-        )
+        sentence = f"{name} ({own.note.iloc[0]}) took {own.calls.sum():,} calls in the {ratings.format} format"
         if ratings.screen is None:
             sentence += ", and was not screened."
         else:
@@ -44,9 +42,7 @@ def _conduct(ratings: Ratings) -> list[str]:
             )
         if len(tested := own.dropna(subset="consistency")):
             share = np.average(tested.consistency, weights=tested.calls)
-            sentence += (
-                f" Consistency: its earlier answers foretell {share:.0%} of its comparisons (chance: 50%)."
-            )
+            sentence += f" Consistency: its earlier answers foretell {share:.0%} of its comparisons (chance: 50%)."
         sentences.append(sentence)
     return sentences
 

@@ -42,9 +42,7 @@ class Ratings:
     reasons: pd.DataFrame | None = None  # domain, item_id, hypothesis, adds
 
 
-def _judges(
-    judge: str | Judge | Sequence[str | Judge] | None, settings: dict[str, Any] | None
-) -> list[Judge]:
+def _judges(judge: str | Judge | Sequence[str | Judge] | None, settings: dict[str, Any] | None) -> list[Judge]:
     given = [judge] if isinstance(judge, str | Judge) else list(judge or [])
     if not given:
         return choose_judges(None, settings)
@@ -108,9 +106,7 @@ def rate(
         recipe = recipe_of(one, format, seed)
         settings = {"judge": one.id, "kinds": recipe.kinds, "seed": seed, "context": common.model_dump()}
         file = PlanFile(settings, Path(plans) if plans else None, shipped, replan)
-        return Sitting(
-            Examiner(one, texts, contexts), recipe, file, screen_calls(recipe.kinds if screen else [])
-        )
+        return Sitting(Examiner(one, texts, contexts), recipe, file, screen_calls(recipe.kinds if screen else []))
 
     def attempt(judges: list[Judge], budget: int | None) -> Ratings:
         sittings = [sitting(one, budget) for one in judges]
@@ -123,8 +119,6 @@ def rate(
             require_passed(screened)
         scores, conduct = zip(*gather([partial(score, bank, s, calls) for s, calls in shares]), strict=True)
         why = None if saved is None else reasons_for(sittings[0].judge, saved, table)
-        return Ratings(
-            *_tables(table, list(scores)), pd.concat(conduct, ignore_index=True), screened, format, why
-        )
+        return Ratings(*_tables(table, list(scores)), pd.concat(conduct, ignore_index=True), screened, format, why)
 
     return hard_if_need_be(attempt, judges, budget)

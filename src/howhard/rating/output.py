@@ -37,9 +37,7 @@ def report(ratings: Ratings) -> str:
     values = ["difficulty", "low", "high", "p_correct"] if "difficulty" in items else []
     values += ["score", "se"] * (not ratings.domains.calibrated.all())
     shown = items.filter([*["domain"] * several, "rank", "item_id", *values, "known", "text"])
-    image = base64.b64encode(
-        png(items_in_order(items), f"judge: {shorten(judged_by(ratings), 120)}")
-    ).decode()
+    image = base64.b64encode(png(items_in_order(items), f"judge: {shorten(judged_by(ratings), 120)}")).decode()
     parts = [
         *(f'<p class="said">{escape(sentence)}</p>' for sentence in findings(ratings)),
         f'<img alt="The items in order of difficulty" src="data:image/png;base64,{image}">',
@@ -50,9 +48,7 @@ def report(ratings: Ratings) -> str:
         parts.append(_section("Domains", ratings.domains.filter(columns), "Each is its own scale."))
     if ratings.reasons is not None:
         applying = ratings.reasons.dropna().groupby("hypothesis", as_index=False)
-        summary = applying.agg(adds=("adds", "first"), items=("adds", "size")).sort_values(
-            "adds", ascending=False
-        )
+        summary = applying.agg(adds=("adds", "first"), items=("adds", "size")).sort_values("adds", ascending=False)
         note = (
             "What each hypothesis adds was estimated in the study that found it, on that study's scale, "
             "and is no part of the ratings. reasons.csv lists them by item; "

@@ -122,9 +122,7 @@ def _round(
         groups = _groups(ids, plan, answers, recipe, room) if room else []
     elif recipe.alone == "fine" or not recipe.soft:
         passes = range(room // len(ids) + max(draws.values()))
-        turns = sorted(
-            (draws[item,] + more, hashed(recipe.seed, item), item) for item in ids for more in passes
-        )
+        turns = sorted((draws[item,] + more, hashed(recipe.seed, item), item) for item in ids for more in passes)
         groups = [(item,) for *_, item in turns[:room]]
     else:  # a soft answer is the same at every draw
         groups = []

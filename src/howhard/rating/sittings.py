@@ -56,9 +56,7 @@ def share_budget(bank: Bank, sittings: list[Sitting], budget: int | None, matchi
     return fair_shares(least, [1] * len(least), budget - aside)
 
 
-def hard_if_need_be(
-    attempt: Callable[[list[Judge], int | None], T], judges: list[Judge], budget: int | None
-) -> T:
+def hard_if_need_be(attempt: Callable[[list[Judge], int | None], T], judges: list[Judge], budget: int | None) -> T:
     """Start again with hard answers from a server that turns out to give no log-probabilities."""
     before = {judge.name: judge.meter.calls for judge in judges}
     try:

@@ -40,9 +40,7 @@ def try_format(
     examiner = study_examiner(study, items, judge)
     plan, answers = collect(bank, replace(recipe_of(judge, format, study.seed), adapt=adapt), calls, examiner)
     scores = {
-        domain: fit_scores(
-            ids, {call: value for call, value in answers.items() if call.domain == domain}
-        ).items
+        domain: fit_scores(ids, {call: value for call, value in answers.items() if call.domain == domain}).items
         for domain, ids in bank.items()
     }
     found = pd.concat(scores).rename(columns={"se": "score_se"})

@@ -58,9 +58,7 @@ class AnchorLine:
             return ndtr((value[:, None] - mean[at]) / sd[at]) @ self.weight - share
 
         bracket, rows = (centre - 7 * se, centre + 7 * se), np.arange(len(score))
-        low, high = (
-            find_root(surplus, bracket, args=(rows, q), tolerances={"xatol": 1e-7}).x for q in (0.025, 0.975)
-        )
+        low, high = (find_root(surplus, bracket, args=(rows, q), tolerances={"xatol": 1e-7}).x for q in (0.025, 0.975))
         return pd.DataFrame({"difficulty": centre, "se": se, "low": low, "high": high})
 
 

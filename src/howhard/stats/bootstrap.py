@@ -18,9 +18,7 @@ class SpearmanBootstrap:
     draws: pd.DataFrame  # a row per resample, a column per (domain, condition)
 
 
-def bootstrap_spearman(
-    estimates: pd.DataFrame, n_resamples: int = 10_000, seed: int = 0
-) -> SpearmanBootstrap:
+def bootstrap_spearman(estimates: pd.DataFrame, n_resamples: int = 10_000, seed: int = 0) -> SpearmanBootstrap:
     """Correlate score with difficulty for each domain and condition, resampling items within domains.
 
     `estimates` has the columns domain, item_id, condition, score and difficulty. Conditions share their

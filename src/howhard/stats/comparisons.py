@@ -10,15 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from howhard.errors import InputError
-from howhard.stats.inputs import (
-    Codes,
-    Floats,
-    code_ids,
-    numbers,
-    require_columns,
-    require_linked,
-    require_values,
-)
+from howhard.stats.inputs import Codes, Floats, code_ids, numbers, require_columns, require_linked, require_values
 
 
 @dataclass(frozen=True)
