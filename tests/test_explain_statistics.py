@@ -135,4 +135,4 @@ def test_noise_ceiling_is_what_the_true_difficulties_reach():
     log = pd.DataFrame(correct * 1).rename_axis(index="user_id", columns="item_id").stack().rename("correct")
     items = fit_rasch(log.reset_index().astype({"user_id": str, "item_id": str})).items
     reached = np.corrcoef(items.difficulty, truth[items.item_id.astype(int)])[0, 1] ** 2
-    assert noise_ceiling(items) == pytest.approx(reached, abs=0.05)
+    assert noise_ceiling(items.assign(relative_se=items.se)) == pytest.approx(reached, abs=0.05)
