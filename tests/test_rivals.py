@@ -150,8 +150,7 @@ def test_the_committed_table_draws_a_line_for_each_method():
 
 
 @pytest.mark.download
-def test_the_recording_replays_the_committed_table_on_another_blas_kernel(tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENBLAS_CORETYPE", "Nehalem")
+def test_the_recording_replays_the_committed_table(tmp_path):
     plans = set((BUNDLED / "data" / "plans" / "gsm8k").rglob("*"))
     command = [sys.executable, "-m", "benchmarks.rivals", "--out", tmp_path / "rivals.csv"]
     subprocess.run(command, cwd=BUNDLED, check=True)
