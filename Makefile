@@ -1,7 +1,7 @@
 # The first target that needs it builds .venv, with the versions in constraints.txt.
 PYTHON ?= python3
 BIN := .venv/bin
-export PATH := $(CURDIR)/$(BIN):$(PATH)
+export PATH := $(abspath $(BIN)):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 NBVAL := --nbval --nbval-current-env
 

@@ -30,8 +30,9 @@ RNG = np.random.default_rng(1)
 
 
 def log(sessions, length, items):
+    """Each session is a run of neighbouring items, as in a fixed curriculum."""
     who = np.repeat(np.arange(sessions), length)
-    item = (RNG.integers(items, size=sessions)[who] + np.tile(RNG.permutation(items)[:length], sessions)) % items
+    item = (RNG.integers(items, size=sessions)[who] + np.tile(np.arange(length), sessions)) % items
     correct = RNG.random(len(who)) < expit(RNG.normal(size=sessions)[who] - RNG.normal(size=items)[item])
     table = pd.DataFrame({"user_id": who // 2, "session_id": who, "item_id": item, "correct": correct.astype(int)})
     table.to_csv("log.csv", index=False)
@@ -64,7 +65,7 @@ def timed(arguments):
     started = time.perf_counter()
     command = [Path(sys.executable).with_name("howhard"), *arguments.split()]
     # A child of this large process would start with its memory: a small one in between does the measuring.
-    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, capture_output=True); "
+    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); "
     measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss // 1024)"
     peak = subprocess.check_output([sys.executable, "-c", measure, *command])
     return round(time.perf_counter() - started, 1), int(peak)
