@@ -29,10 +29,24 @@ class OwnKernel(AsyncKernelManager):
     """This environment's Python, whatever else is registered under the name python3."""
 
     def __init__(self, **options: Any) -> None:
-        options["shutdown_wait_time"] = 600  # after Ctrl-C, calls in flight are paid for and must be stored
         # Where there are Unix sockets, the kernel needs no network port, not even on this machine.
         sockets = {"transport": "ipc", "ip": f"{gettempdir()}/howhard-{uuid4().hex[:8]}"} if os.name == "posix" else {}
         super().__init__(**options | sockets | {"kernel_spec_manager": KernelSpecManager(kernel_dirs=[])})
+
+    async def shutdown_kernel(self, now: bool = False, restart: bool = False) -> None:  # type: ignore[override]
+        """Kill the kernel once it is idle; ipykernel's own shutdown can deadlock.
+
+        After Ctrl-C it is busy until the calls in flight, which are paid for, are stored.
+        """
+        await self.interrupt_kernel()
+        client = self.client()
+        client.session.session = uuid4().hex  # not papermill's, whose replies it would take
+        client.start_channels(hb=False)
+        try:
+            await client.wait_for_ready()
+        finally:
+            client.stop_channels()
+            await super().shutdown_kernel(now=True, restart=restart)
 
 
 def execute(notebook: Path, folder: Path, parameters: dict[str, Any]) -> Path:
@@ -49,7 +63,7 @@ def execute(notebook: Path, folder: Path, parameters: dict[str, Any]) -> Path:
             parameters={name: value for name, value in parameters.items() if name in taken},
             kernel_manager_class=OwnKernel,
             progress_bar=False,
-            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown as an error
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs an interrupt as an error
             request_save_on_cell_execute=False,
             stderr_file=sys.stderr,
         )
