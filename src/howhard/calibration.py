@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from howhard.errors import InputError
+from howhard.settings import Settings
 from howhard.stats.rasch import fit_rasch
 from howhard.stats.sessions import codes, cut_sessions, distinct_counts, first_attempts, group_sizes
 
@@ -16,14 +17,12 @@ ONE_DOMAIN = "all"
 _IDS = ["domain", "user_id", "item_id"]
 
 
-class Filters(BaseModel):
+class Filters(Settings):
     """Which responses enter the fit. Bounds are inclusive, and no default drops anything by count.
 
     The paper keeps one grade, items with 301 responses or more, users with 6 to 4,999, and sessions
     with 5 items or more.
     """
-
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     grades: dict[str, str] = Field(default_factory=dict)  # the grade to keep, by domain
     one_grade: bool = False  # in the other domains, keep the grade with the most responses

@@ -1,7 +1,7 @@
 """Standard errors of Rasch difficulties, allowing for unknown abilities, weights and repeated users."""
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.special import expit
 
 from howhard.stats.answer_matrix import AnswerMatrix
@@ -59,7 +59,8 @@ def _inverted(
     complete: Floats, lost: sparse.csr_array, by_user: sparse.csr_array | None, prior: Floats, cross: Floats
 ) -> tuple[Floats, Floats]:
     """Variances for a known sigma, and how far each difficulty moves with sigma."""
-    inverse = linalg.inv(np.diag(complete) - _gram(lost), assume_a="pos", check_finite=False)
+    # Not SciPy's inverse: its BLAS is a second one, whose threads compete with those of the product before.
+    inverse = np.linalg.inv(np.diag(complete) - _gram(lost)).astype(float, copy=False)
     if by_user is None:
         return inverse.diagonal().copy(), inverse @ cross
     meat = _gram(by_user) + np.diag(prior)

@@ -36,6 +36,9 @@ class _Block:
     rows: Codes
     seen: sparse.csr_array | Floats  # a single row if they all saw every item
     longest: int
+    score: Floats
+    weight: Floats
+    place: Codes | slice  # of each of `rows` in `score` and `weight`
     n_nodes: int = 0
     reach: float = 6.0  # nodes further out, in SDs, carry no weight and are skipped
     edge_mass: float = 0.0  # the most that any posterior put on the outermost nodes
@@ -54,16 +57,19 @@ class Likelihood:
         self.solved = right.T @ weight
         self.answered = 2 * self.solved - signs.T @ weight
         self.blocks = []
+        complete = self.length == signs.shape[1]
+        if len(rows := np.flatnonzero(complete)):
+            # Respondents who saw every item and have the same score have the same posterior.
+            score, place = np.unique(self.score[rows], return_inverse=True)
+            everything, pooled = np.ones((1, signs.shape[1])), np.bincount(place, weight[rows]).astype(float)
+            self.blocks.append(_Block(rows, everything, signs.shape[1], score, pooled, place))
         # A few long sessions must not force their fine rule on many short ones.
         size_class = np.ceil(np.log2(np.maximum(self.length / 24, 1)) / 2)
-        for size in np.unique(size_class):
-            members = np.flatnonzero(size_class == size)
+        for size in np.unique(size_class[~complete]):
+            members = np.flatnonzero((size_class == size) & ~complete)
             for rows in np.array_split(members, int(np.ceil(len(members) * 40 * 2**size / BLOCK_CELLS))):
-                if self.length[rows].min() == signs.shape[1]:
-                    seen = np.ones((1, signs.shape[1]))
-                else:
-                    seen = compact(abs(signs[rows]).astype(float))
-                self.blocks.append(_Block(rows, seen, self.length[rows].max()))
+                seen, longest = compact(abs(signs[rows]).astype(float)), self.length[rows].max()
+                self.blocks.append(_Block(rows, seen, longest, self.score[rows], weight[rows], slice(None)))
 
     def refine(self, sigma: float) -> bool:
         """Make every rule fine and wide enough for this sigma; say whether any had to change."""
@@ -81,7 +87,7 @@ class Likelihood:
         ability = np.empty(len(self.weight))
         for block in self.blocks:
             z, log_prior = _rule(block.n_nodes, block.reach)
-            weight, score = self.weight[block.rows], self.score[block.rows]
+            weight, score = block.weight, block.score
             logit = sigma * z - difficulty[:, None]
             softplus = np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))
             p = np.exp(logit - softplus)
@@ -104,7 +110,7 @@ class Likelihood:
             d_sigma += right.sum(axis=0) @ z - (weight * score) @ mean_z
             expected += right.sum(axis=1)
             information += np.einsum("iq,iq->i", right, 1 - p)
-            ability[block.rows] = sigma * mean_z
+            ability[block.rows] = sigma * mean_z[block.place]
         return Evaluation(loss, np.append(self.solved - expected, d_sigma), information, ability)
 
 
