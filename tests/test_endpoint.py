@@ -19,6 +19,8 @@ from loopback import error, sensible, serve
 from howhard.errors import DryRun, JudgeError
 from howhard.judgements import judge_all
 from howhard.judges.asking import answers, ask
+from howhard.judges.endpoint import Traffic
+from howhard.judges.protocol import Failure
 from howhard.judges.request import make_reply, scripted_reply
 from howhard.judges.store import open_store
 from howhard.paths import cache_dir
@@ -104,7 +106,18 @@ def test_a_mostly_failed_run_stops_and_keeps_what_it_got():
 def test_calls_back_off_to_what_the_server_allows():
     with serve(lambda body, flying, **_: error(429) if flying > 4 else None, latency=0.02) as server:
         assert None not in answers(judge_at(server.url, concurrency=64), pairs(200))
-    assert len(server.calls) < 350
+    assert len(server.calls) > 200 == stored()
+
+
+def test_a_burst_of_rate_limits_halves_the_calls_once_and_replies_grow_them_back():
+    traffic = Traffic(judge_at("http://127.0.0.1:1", concurrency=64))
+    for expected in (32, 16):
+        for call in [traffic.take_off(0) for _ in range(10)]:
+            traffic.land(call, 0, Failure("rate limit", 429))
+        assert traffic.allowed == expected
+    for _ in range(17):
+        traffic.land(traffic.take_off(0), 0, make_reply("[[1]]", "m"))
+    assert int(traffic.allowed) == 17
 
 
 @pytest.mark.parametrize(
