@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from howhard.errors import InputError
-from howhard.files.writer import write_csv
+from howhard.files.writer import replacing, write_csv
 from howhard.notebook import rounded, show, start
 from howhard.prompts import PROMPTS
 from howhard.study import Study, load_study
@@ -104,17 +104,16 @@ class Run:
         """A judge's own file is named `stage/judge`, and does not depend on other judges' files."""
         judge = name.partition("/")[2]
         inputs = {read: sha for read, sha in self._read.items() if not judge or read.partition("/")[2] in ("", judge)}
-        stamped, path = table.copy(deep=False), self._path(name)
+        stamped = table.copy(deep=False)
         stamped.attrs = {"format": FORMAT, "source": self._source(name), "inputs": inputs}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        stamped.to_parquet(path.with_suffix(".partial"), compression="zstd", index=False)
-        path.with_suffix(".partial").replace(path)
+        with replacing(self._path(name)) as draft:
+            stamped.to_parquet(draft, compression="zstd", index=False)
 
     def read_judges(self, stage: str, judge: str | list[str] | None = None) -> pd.DataFrame:
         """A stage's tables for the named judges, or for all that were elicited in this folder, stacked."""
         names = [name.strip() for name in judge.split(",")] if isinstance(judge, str) else judge
         if not names:
-            found = {path.stem for path in (self.folder / "stages" / "replies").glob("*.parquet")}
+            found = {path.stem for path in (self.folder / "stages" / "replies").glob("[!.]*.parquet")}
             names = [name for name in self.study.judges if name in found] + sorted(found - set(self.study.judges))
         if not names:
             self.read("sample")

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from howhard.errors import InputError
+from howhard.files.writer import replacing
 from howhard.judges.config import Judge
 from howhard.judges.request import Reply, has_probabilities
 from howhard.paths import cache_dir
@@ -117,7 +118,7 @@ def recorded(judge: Judge, keys: Iterable[str] | None = None) -> dict[str, str]:
     """The replies, as JSON text, in the judge's folder of recordings: those with these keys, or all."""
     found: dict[str, str] = {}
     wanted = None if keys is None else pa.array(list(keys), pa.string())
-    for path in sorted(judge.recordings.glob("*.parquet")) if judge.recordings else []:
+    for path in sorted(judge.recordings.glob("[!.]*.parquet")) if judge.recordings else []:
         with pq.ParquetFile(path) as file:
             _check_format(path, json.loads((file.schema_arrow.metadata or {}).get(b"format", "null")))
             hits = None if wanted is None else pc.is_in(file.read(["key"])["key"], wanted)
@@ -139,8 +140,6 @@ def record(judge: Judge, name: str) -> tuple[Path, int]:
         table = pa.table({"key": list(new), "reply": list(new.values())})
         table = pa.concat_tables([pq.read_table(path), table]) if path.exists() else table
         table = table.replace_schema_metadata({"format": str(FORMAT), "judge": judge.id})
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        pq.write_table(table, partial, compression="zstd", compression_level=19, use_dictionary=False)
-        partial.replace(path)
+        with replacing(path) as draft:
+            pq.write_table(table, draft, compression="zstd", compression_level=19, use_dictionary=False)
     return path, len(new)
