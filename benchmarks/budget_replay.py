@@ -1,7 +1,7 @@
 """What each format and budget keep of the agreement of all pairs, from recorded replies.
 
-    python benchmarks/budget_replay.py example
-    python benchmarks/budget_replay.py children model-labelled
+    python -m benchmarks.budget_replay example
+    python -m benchmarks.budget_replay children model-labelled
 
 The default format was chosen on `example` and in simulation, before `children` was run: see docs/rating.md.
 """
@@ -13,20 +13,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from howhard.bank import calibrated_bank
-from howhard.elicitation import ordered_pair
+from benchmarks.trials import cost_of, hold_out, study_asker, try_format
+from howhard.agreement.references import ceilings
+from howhard.agreement.sampling import planned_sample
 from howhard.files.writer import write_csv
-from howhard.notebook import rounded
+from howhard.judges.designs import ordered_pair
 from howhard.rating.calls import Call
 from howhard.rating.evidence import comparisons_of
-from howhard.rating.formats import CALLS_PER_ITEM, DEFAULT_FORMAT, recipe_of
+from howhard.rating.formats import CALLS_PER_ITEM, DEFAULT_FORMAT, design_of
 from howhard.rating.screen import screen_calls
-from howhard.rating.trials import cost_of, hold_out, study_examiner, try_format
-from howhard.references import ceilings
-from howhard.sampling import planned_sample
+from howhard.report.tables import rounded
 from howhard.stats.bootstrap import bootstrap_spearman, interval
 from howhard.stats.bradley_terry import fit_bradley_terry
-from howhard.study import load_study
+from howhard.study.bank import calibrated_bank
+from howhard.study.settings import load_study
 
 OUT = Path(__file__).parents[1] / "figures" / "rating"
 # Calls per item, as far as the recordings reach.
@@ -48,12 +48,12 @@ SPLITS = 200
 
 def all_pairs(study, items, judge):
     """The paper's zero-shot pairwise condition: soft if the judge has probabilities."""
-    examiner, plan, scores = study_examiner(study, items, judge), [], []
+    asker, plan, scores = study_asker(study, items, judge), [], []
     for domain, ids in items.groupby("domain").item_id:
         calls = [Call(domain, "pairwise", ordered_pair(a, b, study.seed)) for a, b in combinations(ids, 2)]
-        scores.append(fit_bradley_terry(comparisons_of(examiner(calls))).items.assign(domain=domain))
+        scores.append(fit_bradley_terry(comparisons_of(asker(calls))).items.assign(domain=domain))
         plan += calls
-    return items.merge(pd.concat(scores).drop(columns="se")), cost_of(examiner, plan)
+    return items.merge(pd.concat(scores).drop(columns="se")), cost_of(asker, plan)
 
 
 def compared(study, trials):
@@ -93,7 +93,7 @@ def main(name, *judges):
             for n in budgets:
                 trials[design, n] = try_format(study, items, judge, format, n * len(items), adapt=not variant)
         if name == "children" and judge.name == "model-labelled":
-            calls = A_TENTH - len(screen_calls(recipe_of(judge, DEFAULT_FORMAT, study.seed).kinds))
+            calls = A_TENTH - len(screen_calls(design_of(judge, DEFAULT_FORMAT, study.seed).kinds))
             trials["a tenth", 0] = try_format(study, items, judge, DEFAULT_FORMAT, calls)
             table = anchored(trials[DEFAULT_FORMAT, CALLS_PER_ITEM][0], study.seed)
             write_csv(rounded(table, 4).assign(judge=judge.name, **marks), OUT / "anchors_children.csv")

@@ -1,6 +1,6 @@
 """Time and memory of a whole `rate` run, from the table to the report, with a scripted judge.
 
-python benchmarks/budget_scale.py
+python -m benchmarks.budget_scale
 """
 
 import os

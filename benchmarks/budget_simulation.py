@@ -1,6 +1,6 @@
 """Designs and anchors where the truth is known: a simulated judge, 60 items, and `pairsort` beside ours.
 
-python benchmarks/budget_simulation.py     (a few minutes; needs pairsort, see requirements.txt)
+python -m benchmarks.budget_simulation     (a few minutes; needs pairsort, see requirements.txt)
 """
 
 from functools import partial
@@ -13,15 +13,15 @@ import pandas as pd
 from scipy.special import expit
 from scipy.stats import spearmanr
 
-from howhard.elicitation import ordered_pair
+from benchmarks.trials import hold_out
 from howhard.files.writer import write_csv
-from howhard.notebook import rounded
+from howhard.judges.designs import ordered_pair
 from howhard.rating.calls import Call
 from howhard.rating.evidence import comparisons_of, fit_scores, standardised
-from howhard.rating.formats import CALLS_PER_ITEM, DEFAULT_FORMAT, recipe_for
-from howhard.rating.rounds import Recipe, collect
+from howhard.rating.formats import CALLS_PER_ITEM, DEFAULT_FORMAT, design_for
+from howhard.rating.rounds import Design, collect
 from howhard.rating.simulation import SimulatedJudge
-from howhard.rating.trials import hold_out
+from howhard.report.tables import rounded
 from howhard.stats.anchors import fit_anchor_line
 from howhard.stats.bradley_terry import fit_bradley_terry
 from howhard.stats.rasch import fit_rasch
@@ -33,10 +33,10 @@ JUDGES = {"soft": {}, "soft, cut off at .05": {"cut_off": 0.05}, "hard": {"soft"
 ANCHOR_SE = 0.2
 
 
-def ours(recipe, judge, calls):
-    if isinstance(recipe, str):
-        recipe = recipe_for(recipe, judge.soft)
-    _, answers = collect({"": judge.ids}, recipe, calls, judge)
+def ours(design, judge, calls):
+    if isinstance(design, str):
+        design = design_for(design, judge.soft)
+    _, answers = collect({"": judge.ids}, design, calls, judge)
     return fit_scores(judge.ids, answers).items
 
 
@@ -76,8 +76,8 @@ DESIGNS = {
     "pairwise": partial(ours, "pairwise"),
     "ranking": partial(ours, "ranking"),
     "fine": partial(ours, "fine"),
-    "mixed, not adapted": partial(ours, Recipe("fine", "pairwise", adapt=False)),
-    "pairwise, not adapted": partial(ours, Recipe(together="pairwise", adapt=False)),
+    "mixed, not adapted": partial(ours, Design("fine", "pairwise", adapt=False)),
+    "pairwise, not adapted": partial(ours, Design(together="pairwise", adapt=False)),
     "random pairs": random_pairs,
     "pairsort": partial(peer, True),
     "pairsort, one order": partial(peer, False),

@@ -17,12 +17,12 @@ import pandas as pd
 from scipy.special import expit
 
 import howhard
-from howhard.bank import calibrated_bank
-from howhard.elicitation import design, elicit, requests_for
+from howhard.agreement.elicitation import design, elicit, requests_for
+from howhard.agreement.sampling import planned_sample
 from howhard.judges.config import scripted
-from howhard.sampling import planned_sample
-from howhard.study import load_study
-from tests.loopback import sensible
+from howhard.study.bank import calibrated_bank
+from howhard.study.settings import load_study
+from tests.support.loopback import sensible
 
 RESULTS = Path(__file__).with_name("commands.csv").resolve()
 JUDGE = scripted("scripted", lambda request: sensible({"messages": request.messages, "logprobs": True}), top_k=5)

@@ -13,10 +13,9 @@ import typer
 from howhard.editing import findings
 from howhard.editing.experiment import answered_by, choose_panel, make_edits, result_tables
 from howhard.editing.panel import answer_edits
-from howhard.explain.discovery import one_judge
 from howhard.files.writer import write_csv
-from howhard.notebook import rounded
-from howhard.study import load_study
+from howhard.report.tables import rounded
+from howhard.study.settings import load_study
 
 
 def main(
@@ -26,7 +25,7 @@ def main(
     panel_via: str | None = None,
 ) -> None:
     for loaded in map(load_study, study or ["gsm8k", "bbh"]):
-        models, edits = choose_panel(loaded, panel, panel_via), make_edits(loaded, one_judge(loaded, judge))
+        models, edits = choose_panel(loaded, panel, panel_via), make_edits(loaded, loaded.one_judge(judge))
         outcomes = answer_edits(models, edits, loaded.edit.max_tokens, loaded.prompts)
         respondents = answered_by(loaded, models).respondents
         for name, table in result_tables(edits, outcomes, judge).items():

@@ -5,7 +5,7 @@
     llama/bin/llama-server -m smollm2-135m.gguf --port 8080 --jinja -ctk f32 -ctv f32 &
     python -m benchmarks.llama_server
 
-It also rewrites the raw replies that tests/test_llama_replies.py decodes.
+It also rewrites the raw replies that tests/judges/test_llama_replies.py decodes.
 """
 
 import json
@@ -13,14 +13,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from howhard.bank import calibrated_bank
-from howhard.elicitation import decode_replies, design, elicit_all, requests_for
+from howhard.agreement.elicitation import decode_replies, design, elicit_all, requests_for
+from howhard.agreement.sampling import planned_sample
 from howhard.judges.config import choose_judges
-from howhard.sampling import planned_sample
-from howhard.study import load_study
+from howhard.study.bank import calibrated_bank
+from howhard.study.settings import load_study
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-FIXTURE = Path(__file__).parents[1] / "tests" / "reference" / "llama_server_replies.json"
+FIXTURE = Path(__file__).parents[1] / "tests" / "judges" / "llama_server_replies.json"
 
 study = load_study("example")
 sample = planned_sample(study, calibrated_bank(study)).query("domain in ('addition', 'division')")

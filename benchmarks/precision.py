@@ -3,11 +3,11 @@
 python -m benchmarks.precision
 """
 
-from howhard.bank import calibrated_bank
-from howhard.elicitation import decode_replies, design, elicit_all, requests_for
-from howhard.estimates import score_items
-from howhard.sampling import planned_sample
-from howhard.study import load_study
+from howhard.agreement.elicitation import decode_replies, design, elicit_all, requests_for
+from howhard.agreement.estimates import score_items
+from howhard.agreement.sampling import planned_sample
+from howhard.study.bank import calibrated_bank
+from howhard.study.settings import load_study
 
 study = load_study("example")
 sample = planned_sample(study, calibrated_bank(study))

@@ -19,9 +19,9 @@ import transformers
 
 from howhard.explain.features import split_name
 from howhard.explain.items import item_texts, planned_items
-from howhard.explain.judged import scored_items
+from howhard.explain.judge_predictors import scored_items
 from howhard.files.writer import write_csv
-from howhard.study import load_study
+from howhard.study.settings import load_study
 
 MODEL = "FacebookAI/roberta-base"
 BATCH, MOST_TOKENS = 16, 320

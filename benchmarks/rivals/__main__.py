@@ -10,10 +10,10 @@ from benchmarks.rivals.comparison import compare
 from benchmarks.rivals.task import Task
 from howhard.cli.options import with_judge_options
 from howhard.errors import HowhardError
-from howhard.explain.discovery import discover, one_judge
+from howhard.explain.discovery import discover
 from howhard.files.writer import write_csv
-from howhard.notebook import rounded
-from howhard.study import load_study
+from howhard.report.tables import rounded
+from howhard.study.settings import load_study
 
 
 @with_judge_options
@@ -27,7 +27,7 @@ def main(
 ) -> None:
     """Compare five ways to find hypotheses on GSM8K: from the recording, or with the judge named."""
     study = load_study("gsm8k")
-    judge = one_judge(study, judging["judge"], judging["judge_settings"])
+    judge = study.one_judge(judging["judge"], judging["judge_settings"])
     table = compare(study, judge, discover(study, judge), rounds=rounds, block=block)
     write_csv(rounded(table, 4), out)
     print(rounded(table.groupby("method").tail(1).loc[:, :"lead_high"], 2).to_string(index=False))

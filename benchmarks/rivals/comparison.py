@@ -10,14 +10,15 @@ from benchmarks.rivals.hypothesaes import hypothesaes
 from benchmarks.rivals.nlparam import nlparam
 from benchmarks.rivals.task import Task
 from howhard.explain.discovery import Discovery
-from howhard.explain.evaluation import held_out_ids, interval, ols_predictions, r2_draws, resamples_of
-from howhard.explain.items import audience
+from howhard.explain.items import audience, held_out_ids
 from howhard.explain.matching import match_hypotheses
-from howhard.explain.selection import adjusted_r2, stability_selection
+from howhard.explain.plots import AGAIN, CONTRASTS
+from howhard.explain.selection import stability_selection
 from howhard.judges.asking import gather
 from howhard.judges.config import Judge
-from howhard.plots.rivals import AGAIN, OURS
-from howhard.study import Study
+from howhard.stats.bootstrap import estimate_and_interval, resamples_of
+from howhard.stats.regression import adjusted_r2, ols_predictions, r2_draws
+from howhard.study.settings import Study
 
 METHODS = {"HypotheSAEs": hypothesaes, "HypoGeniC": hypogenic, "NLParam": nlparam, "Edisa": edisa}
 RESAMPLES = 10_000
@@ -60,8 +61,10 @@ def curves(ranked: dict[str, pd.DataFrame], items: pd.DataFrame, seed: int) -> p
     for method, x in ranked.items():
         adjusted = adjusted_r2(x.loc[fit].to_numpy(), difficulty[fit].to_numpy())
         for k, own in enumerate(draws[method]):
-            lead = draws[OURS][: k + 1][-1] - own
-            rows.append((method, k + 1, adjusted[k], *interval(own), *interval(lead), x.columns[k]))
+            lead = draws[CONTRASTS][: k + 1][-1] - own
+            rows.append(
+                (method, k + 1, adjusted[k], *estimate_and_interval(own), *estimate_and_interval(lead), x.columns[k])
+            )
     measures = ["adjusted_r2", "r2", "low", "high", "lead", "lead_low", "lead_high"]
     table = pd.DataFrame(rows, columns=["method", "hypotheses", *measures, "added"])
     return table.assign(n_verification=len(fit), n_test=len(test))
@@ -79,7 +82,7 @@ def compare(study: Study, judge: Judge, found: Discovery, **settings: int) -> pd
     everything = task.shuffled({*ours.columns}.union(*pools.values()), "match")
     matches = match_hypotheses(judge, everything, items[items.split != "generation"], task.block)
     verified = matches.loc[found.verified.index]
-    ranked = {OURS: ours, AGAIN: matches[ours.columns]} | {
+    ranked = {CONTRASTS: ours, AGAIN: matches[ours.columns]} | {
         name: matches[_ranked(study, task, verified[pool], found.difficulty)] for name, pool in pools.items()
     }
     sizes = {name: len(pool) for name, pool in pools.items()}

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 
 from benchmarks.rivals.task import Task
-from howhard.explain.evaluation import ols, ols_predictions
+from howhard.stats.regression import ols, ols_predictions
 
 ALTERNATIONS, STEP = 10, 0.1
 EXAMPLES = 10  # from each end of a direction

@@ -11,10 +11,10 @@ from howhard.explain.embedding import embed
 from howhard.explain.items import item_texts
 from howhard.explain.matching import match_hypotheses
 from howhard.explain.proposing import parse_hypotheses
+from howhard.files.plans import digest, hashed, plan_for
 from howhard.judges.asking import answers
 from howhard.judges.config import Judge
-from howhard.plans import digest, hashed, planned
-from howhard.prompts import fence, prompt
+from howhard.judges.prompts import fence, prompt
 
 HERE = Path(__file__).parent
 
@@ -61,8 +61,7 @@ class Task:
     def plan(self, name: str, make: Callable[[], pd.DataFrame], *inputs: object) -> pd.DataFrame:
         """A computed choice that reaches a prompt, named after its inputs so that each judge has its own."""
         items = digest(self.items.item_id + self.items.split + self.items.shown.astype(str))
-        source = digest([[items, self.embedding, self.seed, self.size, *inputs]])
-        return planned(self.plans / f"{name}-{source}.json", {"inputs": source}, make)
+        return plan_for([items, self.embedding, self.seed, self.size, *inputs], name, self.plans).read_or_make(make)
 
     def show(self, titles: Mapping[str, str]) -> str:
         """Generation items by id, each under its title. Any other id is a KeyError."""

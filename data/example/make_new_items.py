@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from howhard.bank import calibrated_bank
+from howhard.agreement.sampling import planned_sample
+from howhard.files.plans import hashed
 from howhard.files.writer import write_csv
-from howhard.plans import hashed
-from howhard.sampling import planned_sample
-from howhard.study import load_study
+from howhard.study.bank import calibrated_bank
+from howhard.study.settings import load_study
 
 study = load_study("example")
 bank = calibrated_bank(study)

@@ -6,7 +6,7 @@ from typing import Any
 # Imported on first use, so that `howhard --help` does not wait for SciPy.
 _HOMES = {
     "bootstrap_spearman": "stats.bootstrap",
-    "decode": "decoding",
+    "decode": "judges.decoding",
     "edit_item": "editing.item",
     "fit_bradley_terry": "stats.bradley_terry",
     "fit_rasch": "stats.rasch",

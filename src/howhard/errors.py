@@ -16,6 +16,10 @@ class JudgeError(HowhardError):
 class NoProbabilities(JudgeError):
     """The judge answers, but without usable log-probabilities."""
 
+    def __init__(self, message: str, judge: str = "") -> None:
+        super().__init__(message)
+        self.judge = judge  # its name
+
 
 class Pending(HowhardError):
     """Requests have gone out in sheets or a batch; the same command continues once they are answered."""

@@ -1,15 +1,27 @@
-"""Where the bundled files and the user's cache are."""
+"""Where the bundled files, the user's cache and the results are."""
 
 import os
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
-_PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parent
 # A wheel carries data/, figures/, notebooks/ and prompts/ inside the package; a checkout has them at its root.
-BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
+BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
+OUTBOX = Path("requests")
 
 
 def cache_dir() -> Path:
     """The folder of the reply store and the downloads, which `HOWHARD_CACHE` moves."""
     return Path(os.environ.get("HOWHARD_CACHE") or user_cache_path("howhard")).expanduser()
+
+
+def default_folder(name: str) -> Path:
+    """runs/NAME, beside the notebooks folder whether the kernel starts in it (Jupyter) or above it (papermill)."""
+    return (Path("..") if Path.cwd().name == "notebooks" else Path()) / "runs" / name
+
+
+def with_outbox(judge_settings: dict[str, Any], out: Path) -> dict[str, Any]:
+    """The settings, with sheets and batch files going to the output folder unless they name another place."""
+    return {"outbox": str(out / OUTBOX)} | judge_settings

@@ -14,18 +14,19 @@ import papermill
 from jupyter_client import AsyncKernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 
-from howhard import errors
+from howhard.errors import DryRun, HowhardError, InputError, JudgeError, NoProbabilities, Pending
 from howhard.files.folders import staged
 from howhard.files.writer import write_text
-from howhard.paths import BUNDLED
-from howhard.report import notebooks_page
-from howhard.runs import default_folder
-from howhard.study import load_study
+from howhard.paths import BUNDLED, PACKAGE, default_folder, with_outbox
+from howhard.report.pages import notebooks_page
+from howhard.study.settings import Study, load_study
 
 NOTEBOOKS = BUNDLED / "notebooks"
+# A kernel reports only an error's name and message. These are the errors that a user can act on.
+FROM_KERNEL = {kind.__name__: kind for kind in (HowhardError, InputError, JudgeError, NoProbabilities, Pending, DryRun)}
 
 
-class OwnKernel(AsyncKernelManager):
+class CurrentPythonKernel(AsyncKernelManager):
     """This environment's Python, whatever else is registered under the name python3."""
 
     def __init__(self, **options: Any) -> None:
@@ -50,7 +51,7 @@ class OwnKernel(AsyncKernelManager):
 
 
 def execute(notebook: Path, folder: Path, parameters: dict[str, Any]) -> Path:
-    """Run one notebook with those of the parameters that it takes. Our own errors come out as themselves."""
+    """Run one notebook with those of the parameters that it takes. Errors of howhard are raised again here."""
     taken = papermill.inspect_notebook(notebook)
     executed = folder / "executed" / notebook.name
     executed.parent.mkdir(exist_ok=True)
@@ -61,41 +62,55 @@ def execute(notebook: Path, folder: Path, parameters: dict[str, Any]) -> Path:
             notebook,
             str(executed).replace("{", "{{").replace("}", "}}"),  # papermill takes it for a format string
             parameters={name: value for name, value in parameters.items() if name in taken},
-            kernel_manager_class=OwnKernel,
+            kernel_manager_class=CurrentPythonKernel,
             progress_bar=False,
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs an interrupt as an error
             request_save_on_cell_execute=False,
             stderr_file=sys.stderr,
         )
     except papermill.PapermillExecutionError as error:
-        if ours := getattr(errors, error.ename, None):
-            raise ours(error.evalue) from None
+        if error.ename in FROM_KERNEL:
+            raise FROM_KERNEL[error.ename](error.evalue) from None
         raise
     return executed
 
 
+def _publish_folder(study: Study) -> Path:
+    if study.publish is None:
+        raise InputError(f'{study.file} names no folder to publish to. Add publish = "FOLDER" to it.')
+    if study.publish.resolve().is_relative_to(PACKAGE):
+        raise InputError(f"--publish would write into the installed package. Run {study.name} from a checkout.")
+    return study.publish
+
+
 def run_study(
-    study: str, numbers: Sequence[int] | None, out: Path | None, title: str, lead: int = 0, **parameters: Any
+    study: str,
+    numbers: Sequence[int] | None,
+    out: Path | None,
+    title: str,
+    lead: int = 0,
+    publish: bool = False,
+    **parameters: Any,
 ) -> Path:
-    """Run the numbered notebooks (None: all) into `out`. Returns its report, in which notebook `lead` is first."""
-    loaded, given = load_study(study), parameters.pop("judge_settings", {})
-    loaded.choose_judges(parameters.get("judge"), given)  # a wrong name should not wait for a calibration
+    """Run the numbered notebooks (None: all) into `out`. Returns its report, in which notebook `lead` is first.
+
+    With `publish`, the tables and figures are also copied to the folder that the study file names.
+    """
+    loaded, settings = load_study(study), parameters.pop("judge_settings", {})
+    # A wrong name or option should not wait for a calibration.
+    loaded.choose_judges(parameters.get("judge"), settings)
+    published = _publish_folder(loaded) if publish else None
     out = out or default_folder(loaded.name)
     paths = [p for p in sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb")) if numbers is None or int(p.name[:2]) in numbers]
     with staged(out) as folder:
-        # Sheets and batch files must outlast a run that stops to wait for them.
-        settings = {"outbox": str(out / "requests")} | given
-        executed = [
-            execute(path, folder, parameters | {"study": study, "out": str(folder), "judge_settings": settings})
-            for path in paths
-        ]
-        if given.get("dry_run"):
-            raise errors.DryRun("Every reply is already stored: 0 calls.")
+        # The outbox is in `out` itself: sheets and batch files must outlast a run that stops to wait for them.
+        parameters |= {"study": study, "out": str(folder), "judge_settings": with_outbox(settings, out)}
+        executed = [execute(path, folder, parameters) for path in paths]
+        if settings.get("dry_run"):
+            raise DryRun("Every reply is already stored: 0 calls.")
         executed.sort(key=lambda path: int(path.name[:2]) != lead)
         write_text(notebooks_page(title, executed), folder / "report.html")
-        # What a study publishes is its results as it stands, and never lands in an installed package.
-        own = not (given or any(value for name, value in parameters.items() if name != "replan"))
-        if own and loaded.publish and not loaded.publish.resolve().is_relative_to(Path(__file__).resolve().parent):
+        if published:
             for kind in ("tables", "figures"):
-                shutil.copytree(folder / kind, loaded.publish, dirs_exist_ok=True)
+                shutil.copytree(folder / kind, published, dirs_exist_ok=True)
     return out / "report.html"

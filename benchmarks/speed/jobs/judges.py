@@ -15,15 +15,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.speed.jobs import OURS, Job
-from howhard.decoding import decode
-from howhard.elicitation import decode_replies, design, elicit_all, requests_for
-from howhard.judgements import judge_all
+from howhard.agreement.elicitation import decode_replies, design, elicit_all, requests_for
 from howhard.judges.asking import as_asked, ask
+from howhard.judges.backends.protocol import open_client, request_body
 from howhard.judges.config import choose_judges, scripted
-from howhard.judges.protocol import open_client, request_body
+from howhard.judges.decoding import decode
+from howhard.judges.difficulty import judge_all
 from howhard.judges.store import record, recorded
-from howhard.study import load_study
-from tests.loopback import sensible, serve
+from howhard.study.settings import load_study
+from tests.support.loopback import sensible, serve
 
 STUDY = load_study("example")
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -79,7 +79,7 @@ def _local_judge():
 
 
 def in_process(small):
-    from howhard.judges.local import load
+    from howhard.judges.backends.local import load
 
     load(MODEL, "float32")
     requests = all_pairs(4 if small else 20)

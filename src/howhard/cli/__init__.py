@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from howhard.cli import edit, explain, judges, rate, studies
+from howhard.cli import judges, rate, studies
 from howhard.errors import DryRun, HowhardError, Pending
 
 app = typer.Typer(
@@ -17,8 +17,8 @@ app = typer.Typer(
 app.command()(studies.run)
 app.command()(studies.calibrate)
 app.command()(rate.rate)
-app.command()(explain.explain)
-app.command()(edit.edit)
+app.command()(studies.explain)
+app.command()(studies.edit)
 app.command()(studies.paper)
 app.command()(studies.init)
 app.command("judges")(judges.list_judges)

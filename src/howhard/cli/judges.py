@@ -19,7 +19,7 @@ def list_judges(file: JudgesFile = None) -> None:
 
 def import_answers(files: Annotated[list[Path], Argument(metavar="FILE...")]) -> None:
     """Store the answers in filled sheets or batch result files."""
-    from howhard.judges.importing import import_files
+    from howhard.judges.backends.importing import import_files
 
     print(import_files(files))
 

@@ -11,6 +11,7 @@ from typer import Argument, BadParameter, Option
 StudyName = Annotated[str, Argument(help="A study file, or a bundled study's name.", metavar="STUDY")]
 Out = Annotated[Path | None, Option(help="The output folder.  [default: runs/NAME]", metavar="DIR")]
 Replan = Annotated[bool, Option("--replan", help="Make the saved choices (samples, splits, pairs) again.")]
+Publish = Annotated[bool, Option("--publish", help="Also copy tables and figures to the study's publish folder.")]
 Columns = Annotated[
     list[str] | None, Option("--column", help="Our name for one of your columns; repeatable.", metavar="OURS=YOURS")
 ]
@@ -48,7 +49,7 @@ def with_judge_options(command: Callable[..., None]) -> Callable[..., None]:
         settings = {name: str(value) if isinstance(value, Path) else value for name, value in settings.items()}
         command(**given, judge=settings.pop("judge", None), judge_settings=settings)
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-    wrapper.__signature__ = inspect.Signature([*own, *options.values()])  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {p.name: p.annotation for p in [*own, *options.values()]}
+    declared = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+    wrapper.__signature__ = inspect.Signature([*declared, *options.values()])  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {p.name: p.annotation for p in [*declared, *options.values()]}
     return wrapper

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from howhard.cli.options import Columns, Out, Replan, column_names, with_judge_options
+from howhard.paths import default_folder, with_outbox
 
 
 @with_judge_options
@@ -39,15 +40,9 @@ def rate(
     """Rate new items; those with a known difficulty or p_correct set the scale."""
     from howhard.rating import findings, job, output
 
-    out = out or Path("runs") / f"{items.name.partition('.')[0]}-ratings"
-    optional = {
-        "format": format,
-        "audience": audience,
-        "subject": subject,
-        "task_format": task_format,
-        "time_limit": time_limit,
-    }
-    given: dict[str, Any] = {name: value for name, value in optional.items() if value is not None}
+    out = out or default_folder(f"{items.name.partition('.')[0]}-ratings")
+    context = {"audience": audience, "subject": subject, "task_format": task_format, "time_limit": time_limit}
+    given: dict[str, Any] = {name: value for name, value in (context | {"format": format}).items() if value is not None}
     ratings = job.rate(
         items,
         judging["judge"],
@@ -58,7 +53,7 @@ def rate(
         replan=replan,
         seed=seed,
         columns=column_names(column),
-        judge_settings={"outbox": str(out / "requests")} | judging["judge_settings"],
+        judge_settings=with_outbox(judging["judge_settings"], out),
         **given,
     )
     output.write_ratings(ratings, out)

@@ -5,15 +5,56 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from howhard.cli.options import Columns, Out, Replan, StudyName, column_names, with_judge_options
+from howhard.cli.options import Columns, Out, Publish, Replan, StudyName, column_names, with_judge_options
+from howhard.paths import default_folder
 
 
 @with_judge_options
-def run(study: StudyName = "example", out: Out = None, replan: Replan = False, **judging: Any) -> None:
+def run(
+    study: StudyName = "example", out: Out = None, replan: Replan = False, publish: Publish = False, **judging: Any
+) -> None:
     """Test judges against Rasch difficulties (notebooks 01 to 06)."""
     from howhard.pipeline import run_study
 
-    print(run_study(study, range(1, 7), out, "Can a language model judge difficulty?", 6, replan=replan, **judging))
+    title = "Can a language model judge difficulty?"
+    print(run_study(study, range(1, 7), out, title, lead=6, publish=publish, replan=replan, **judging))
+
+
+@with_judge_options
+def explain(
+    study: StudyName = "example",
+    out: Out = None,
+    replan: Replan = False,
+    publish: Publish = False,
+    shuffle: Annotated[bool, Option("--shuffle", help="A control: deal the difficulties out at random first.")] = False,
+    **judging: Any,
+) -> None:
+    """Find out in plain language what makes items hard (notebooks 09 and 10)."""
+    from howhard.pipeline import run_study
+
+    title = "What makes an item hard?"
+    print(run_study(study, (9, 10), out, title, publish=publish, replan=replan, shuffle=shuffle, **judging))
+
+
+@with_judge_options
+def edit(
+    study: StudyName = "example",
+    out: Out = None,
+    panel: Annotated[
+        list[str] | None, Option(help="A judge that answers the items; repeatable.", metavar="NAME")
+    ] = None,
+    panel_via: Annotated[str | None, Option(help="As --via, for the panel.", metavar="HOW")] = None,
+    replan: Replan = False,
+    publish: Publish = False,
+    **judging: Any,
+) -> None:
+    """Test the hypotheses by editing items (notebook 11)."""
+    from howhard.pipeline import run_study
+
+    title = "Does changing a property change the difficulty?"
+    print(
+        run_study(study, (11,), out, title, panel=panel, panel_via=panel_via, publish=publish, replan=replan, **judging)
+    )
 
 
 def paper(out: Out = None) -> None:
@@ -33,21 +74,20 @@ def calibrate(
     min_session_items: Annotated[int, Option(help="Drop sessions with fewer items.", min=0)] = 1,
 ) -> None:
     """Rasch difficulties from a response log."""
-    from howhard.calibration import Filters
-    from howhard.log_calibration import calibrate_log
+    from howhard.study.calibration import Filters
+    from howhard.study.log_calibration import calibrate_log
 
     filters = Filters(
         min_item_responses=min_item_responses,
         min_user_responses=min_user_responses,
         min_session_items=min_session_items,
     )
-    print(
-        calibrate_log(log, out or Path("runs") / log.name.partition(".")[0], filters, column_names(column), day_first)
-    )
+    out = out or default_folder(log.name.partition(".")[0])
+    print(calibrate_log(log, out, filters, column_names(column), day_first))
 
 
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Start your own study: a study file, sample tables and the notebooks."""
-    from howhard.starter import write_starter
+    from howhard.study.starter import write_starter
 
     print(write_starter(folder))

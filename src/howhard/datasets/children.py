@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from howhard.datasets import codebook
-from howhard.datasets.source import Dataset, check_table, fetch
+from howhard.datasets.source import Dataset, check_table, fetch, pinned
 from howhard.errors import InputError
 
 CREDIT = """\
@@ -110,14 +110,7 @@ def _ds004791() -> pd.DataFrame:
 
 
 def _written_tests() -> list[pd.DataFrame]:
-    pks = _read_rda(
-        "cran/pks/raw/8656671416966750fae701b73228391ede0a7b9f/data/schoolarithm.rda",
-        "2b41283ea62f42c75040605c0523ed063e8cd38b44fcbb3d6f4f7f46f0f73cf8",
-    )
-    edmdata = _read_rda(
-        "tmsalab/edmdata/raw/3c0036e4a665b61adde011aac2215b62bd5da33d/data/items_fractions.rda",
-        "005be5da5d33d39252a7be42c1057936e2d8145535973ed2382476288692ee83",
-    )
+    pks, edmdata = _read_rda("schoolarithm.rda"), _read_rda("items_fractions.rda")
     # The pks manual says that 0 means correct, but the easiest sums average near 1, so 1 does.
     return [
         _test_log("fra", pks["fraction17"], codebook.FRACTION17),
@@ -126,10 +119,10 @@ def _written_tests() -> list[pd.DataFrame]:
     ]
 
 
-def _read_rda(address: str, sha256: str) -> dict[str, Any]:
+def _read_rda(name: str) -> dict[str, Any]:
     import rdata  # slow to import, and only this data set needs it
 
-    path = fetch(address, sha256)
+    path = pinned(name)
     with warnings.catch_warnings():
         # A matrix inside a data frame defeats rdata's constructors, so we go without them.
         warnings.filterwarnings("ignore", "Missing constructor")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from howhard.errors import HowhardError, InputError
-from howhard.paths import cache_dir
+from howhard.paths import BUNDLED, cache_dir
 
 GITHUB = "https://github.com/"
 
@@ -51,6 +51,12 @@ def fetch(address: str, sha256: str | None) -> Path:
             f"Could not download {GITHUB}{address}: {error}\nTry again, or set HOWHARD_DATA_MIRROR to a "
             f"folder that holds {address}."
         ) from error
+
+
+def pinned(name: str) -> Path:
+    """A checked local copy of the file in data/downloads.txt whose address ends with this name."""
+    lines = (BUNDLED / "data" / "downloads.txt").read_text(encoding="utf-8").splitlines()[1:]
+    return next(fetch(address, sha256) for address, sha256 in map(str.split, lines) if address.endswith(f"/{name}"))
 
 
 def check_table(table: pd.DataFrame, sha256: str, archive: Path) -> None:

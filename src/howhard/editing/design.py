@@ -6,11 +6,12 @@ import pandas as pd
 from howhard.editing.grading import key_of
 from howhard.editing.rewriting import change_for
 from howhard.errors import InputError
-from howhard.explain.discovery import Discovery, planned_from
-from howhard.explain.evaluation import held_out_ids, ols, training_ids
+from howhard.explain.discovery import Discovery, judge_plan
+from howhard.explain.items import held_out_ids, training_ids
+from howhard.files.plans import hashed
 from howhard.judges.config import Judge
-from howhard.plans import hashed
-from howhard.study import Study
+from howhard.stats.regression import ols
+from howhard.study.settings import Study
 
 
 def strongest(matches: pd.DataFrame, difficulty: pd.Series, count: int) -> pd.Series:
@@ -24,7 +25,7 @@ def strongest(matches: pd.DataFrame, difficulty: pd.Series, count: int) -> pd.Se
     return weights[strength.round(9).sort_values(ascending=False, kind="stable").index[:count]]
 
 
-def offer_edits(matches: pd.DataFrame, weights: pd.Series, seed: int) -> pd.DataFrame:
+def possible_edits(matches: pd.DataFrame, weights: pd.Series, seed: int) -> pd.DataFrame:
     """item_id, direction, hypothesis, change: for each item every change that is open to it, shuffled.
 
     An item can gain a property that it lacks, and lose one that it has.
@@ -51,8 +52,8 @@ def markable(study: Study, items: pd.DataFrame) -> pd.DataFrame:
     return items[kept]
 
 
-def planned_offers(study: Study, judge: Judge, found: Discovery, replan: bool = False) -> pd.DataFrame:
-    """The offers for a random sample of test items, with their text and answer. Signs come from the rest."""
+def planned_edits(study: Study, judge: Judge, found: Discovery, replan: bool = False) -> pd.DataFrame:
+    """The possible edits of a random sample of test items, with their text and answer. Signs come from the rest."""
     settings = study.edit
     items = found.items.set_index("item_id")
 
@@ -62,9 +63,9 @@ def planned_offers(study: Study, judge: Judge, found: Discovery, replan: bool = 
             raise InputError(f"{study.file}: no hypothesis was selected, so there is none to test by editing.")
         test = markable(study, items.loc[held_out_ids(found.items)].drop_duplicates("text"))
         drawn = sorted(test.index, key=lambda item: hashed(study.seed, "edit", item))[: settings.items]
-        return offer_edits(found.matches.loc[sorted(drawn)], weights, study.seed)
+        return possible_edits(found.matches.loc[sorted(drawn)], weights, study.seed)
 
     matches = found.matches.to_csv(lineterminator="\n")
     inputs = [matches, items.shown.tolist(), study.seed, settings.items, settings.hypotheses]
-    offers = planned_from(study, judge, "edits", inputs, make, replan)
-    return offers.join(items[["text", "answer"]], on="item_id")
+    possible = judge_plan(study, judge, "edits", inputs).read_or_make(make, replan)
+    return possible.join(items[["text", "answer"]], on="item_id")

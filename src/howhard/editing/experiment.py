@@ -1,28 +1,27 @@
 """The steps of an editing study, and the tables that it leaves."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
-from howhard.bank import load_data
-from howhard.editing.design import markable, planned_offers
+from howhard.editing.design import markable, planned_edits
 from howhard.editing.grading import key_of
 from howhard.editing.rewriting import EDIT, rewrite, verify
 from howhard.editing.shifts import per_edit, shift_table
 from howhard.errors import InputError, JudgeError
 from howhard.explain.discovery import discover
-from howhard.judges.config import Judge
-from howhard.study import Study
+from howhard.judges.config import Judge, JudgeChoice, JudgeSettings
+from howhard.study.bank import load_data
+from howhard.study.settings import Study
 
 SHARED = ("file", "outbox", "dry_run", "max_calls")  # the judge's settings that hold for the panel too
 
 
 def choose_panel(
     study: Study,
-    names: str | Sequence[str] | None = None,
+    names: JudgeChoice = None,
     via: str | None = None,
-    judge_settings: dict[str, Any] | None = None,
+    judge_settings: JudgeSettings | None = None,
 ) -> list[Judge]:
     """The judges named, or else those under [edit]. They share the rewriter's caps, but not its endpoint."""
     if not (names := names or study.edit.panel):
@@ -33,8 +32,8 @@ def choose_panel(
     given = judge_settings or {}
     settings = {key: given[key] for key in SHARED if key in given} | ({"via": via} if via else {})
     cap = {"max_cost": given["max_cost"]} if "max_cost" in given else {}
-    panel = study.choose_judges(names if isinstance(names, str) else list(names), settings)
-    return [study.choose_judges(own.name, settings | cap)[0] if own.base_url else own for own in panel]
+    panel = study.choose_judges(names, settings)
+    return [study.choose_judges(model.name, settings | cap)[0] if model.base_url else model for model in panel]
 
 
 def answered_by(study: Study, panel: Sequence[Judge]) -> Study:
@@ -53,8 +52,8 @@ def _key_fault(direction: str, answer: str, new_answer: str) -> str:
 def make_edits(study: Study, judge: Judge, replan: bool = False) -> pd.DataFrame:
     """Every edit that the judge considered, with its `status`: skipped, unusable, rejected or accepted."""
     markable(study, load_data(study).items)  # before anything is paid for
-    offers = planned_offers(study, judge, discover(study, judge, replan), replan)
-    edits = verify(judge, rewrite(judge, offers, study.prompts), study.prompts)
+    possible = planned_edits(study, judge, discover(study, judge, replan), replan)
+    edits = verify(judge, rewrite(judge, possible, study.prompts), study.prompts)
     accepted = edits[edits.status == "accepted"]
     faults = map(_key_fault, accepted.direction, accepted.answer, accepted.new_answer)
     for row, fault in zip(accepted.index, faults, strict=True):

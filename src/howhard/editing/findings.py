@@ -6,23 +6,17 @@ import pandas as pd
 
 from howhard.editing.rewriting import VERIFIERS
 from howhard.editing.shifts import alignment, other_readings, shift_table, standing
-
-# Paper 2, table 4: the shift in accuracy, and the share of edits that moved as predicted.
-PAPER = {
-    ("gsm8k", "harder"): (-0.1527, 0.709),
-    ("gsm8k", "easier"): (0.3218, 0.922),
-    ("bbh", "harder"): (-0.2388, 0.776),
-    ("bbh", "easier"): (0.2852, 0.855),
-}
+from howhard.report.tables import published, with_interval
 
 
 def on_verifiers(edits: pd.DataFrame) -> str:
     votes, reasons = (edits.votes.dropna(), edits.reason[edits.status == "rejected"].value_counts().sort_index())
     listed = "; ".join(f"{reason} ({count})" for reason, count in reasons.items())
-    return (
+    passed = (
         f"Of {len(votes)} rewrites, both verifiers passed {(votes == VERIFIERS).sum()}, one passed "
-        f"{(votes == 1).sum()} and neither {(votes == 0).sum()}." + f" Rejected: {listed}." * bool(listed)
+        f"{(votes == 1).sum()} and neither {(votes == 0).sum()}."
     )
+    return f"{passed} Rejected: {listed}." if listed else passed
 
 
 def on_panel(outcomes: pd.DataFrame) -> str:
@@ -30,12 +24,12 @@ def on_panel(outcomes: pd.DataFrame) -> str:
     stuck = [f"{name} is {level}" for name, level in models.level.items() if level != "in range"]
     cut = f"{models.cut_off.sum()} of {models.replies.sum()} replies were cut off before their answer."
     levels = f"On the originals, {', '.join(stuck)}." if stuck else "No model is at floor, chance or ceiling."
-    return levels + f" {cut}" * bool(models.cut_off.sum())
+    return f"{levels} {cut}" if models.cut_off.any() else levels
 
 
 def _points(row: pd.Series) -> str:
-    shift, low, high = (f"{round(100 * row[name], 1) + 0.0:+.1f}" for name in ("shift", "low", "high"))
-    return f"{shift} points ({low} to {high})"
+    shift, low, high = 100 * row[["shift", "low", "high"]]
+    return f"{with_interval(shift, low, high, decimals=1, signed=True)} points"
 
 
 def on_shifts(outcomes: pd.DataFrame) -> list[str]:
@@ -58,6 +52,6 @@ def on_shifts(outcomes: pd.DataFrame) -> list[str]:
 def beside_paper(studies: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """Each real study's shifts, from its outcomes, with the published ones."""
     shares = ["as_predicted", "of_moved"]
-    ours = {study: shift_table(own).join(alignment(own)[shares]) for study, own in studies.items()}
-    paper = pd.DataFrame(PAPER, ["paper_shift", "paper_as_predicted"]).T.rename_axis(["study", "direction"])
+    ours = {study: shift_table(outcomes).join(alignment(outcomes)[shares]) for study, outcomes in studies.items()}
+    paper = published("paper_2_table_4").set_index(["study", "direction"])
     return pd.concat(ours, names=["study"]).join(paper)

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from html import escape
 from itertools import zip_longest
-from typing import Any
 
 import pandas as pd
 
 from howhard.editing.rewriting import DIRECTIONS, change_for, rewrite, verify
 from howhard.errors import InputError
-from howhard.judges.config import Judge, choose_judges
-from howhard.settings import unknown
+from howhard.files.settings import unknown
+from howhard.judges.config import Judge, JudgeSettings, choose_judges
 
 WIDTH = 48  # characters in a column of plain text
 
@@ -44,9 +43,9 @@ class EditedItem:
         return cls(*("" if pd.isna(edit[name]) else edit[name] for name in cls.__dataclass_fields__))
 
     def _parts(self) -> tuple[str, list[str], list[str]]:
-        verdict = self.status + f" ({self.reason})" * bool(self.reason)
+        verdict = f"{self.status} ({self.reason})" if self.reason else self.status
         sides = [(self.text, self.answer), (self.new_text, self.new_answer)]
-        texts = [text + f"\nAnswer: {answer}" * bool(answer) for text, answer in sides]
+        texts = [f"{text}\nAnswer: {answer}" if answer else text for text, answer in sides]
         return f"Edit {verdict}. {self.hypothesis}".strip(), ["Original", self.direction.capitalize()], texts
 
     def __repr__(self) -> str:
@@ -77,7 +76,7 @@ def edit_item(
     weight: float,
     answer: str = "",
     judge: Judge | str | None = None,
-    judge_settings: dict[str, Any] | None = None,
+    judge_settings: JudgeSettings | None = None,
 ) -> EditedItem:
     """Rewrite an item to be "harder" or "easier" in one property, and have it verified twice: three calls.
 
@@ -90,9 +89,9 @@ def edit_item(
         raise InputError("edit_item needs the item's text and a hypothesis, each as a string.")
     if not abs(weight) > 0:
         raise InputError("edit_item: weight must be positive if the property makes items harder, else negative.")
-    judges = [judge] if isinstance(judge, Judge) else choose_judges(judge, judge_settings)
+    judges = choose_judges(judge, judge_settings)
     if len(judges) > 1:
         raise InputError("edit_item takes one judge.")
-    offer = {"item_id": "item", "text": text, "answer": "" if pd.isna(answer) else str(answer)}
-    offer |= {"direction": direction, "hypothesis": hypothesis, "change": change_for(direction, weight)}
-    return EditedItem.from_row(verify(judges[0], rewrite(judges[0], pd.DataFrame([offer]))).iloc[0])
+    edit = {"item_id": "item", "text": text, "answer": "" if pd.isna(answer) else str(answer)}
+    edit |= {"direction": direction, "hypothesis": hypothesis, "change": change_for(direction, weight)}
+    return EditedItem.from_row(verify(judges[0], rewrite(judges[0], pd.DataFrame([edit]))).iloc[0])

@@ -11,8 +11,8 @@ from howhard.editing.grading import key_of, mark
 from howhard.editing.rewriting import EDIT
 from howhard.judges.asking import ask, gather
 from howhard.judges.config import Judge
-from howhard.judges.request import Request, choice_of, text_of
-from howhard.prompts import prompt
+from howhard.judges.prompts import phrase, prompt
+from howhard.judges.request import Request, answer_of, choice_of
 
 MAX_TOKENS = 1024
 
@@ -31,9 +31,9 @@ def answer_requests(
     The limit on the working stands in the prompt, so that replies under another limit are not reused.
     """
     begun = judge.prefill != "none"
-    shared, working = {"max_tokens": max_tokens}, "Working:" * begun
+    shared, working = {"max_tokens": max_tokens}, phrase("begin_working") if begun else ""
     solve = prompt("edit_solve", shared, prompts, temperature=0, prefill=working, max_tokens=max_tokens)
-    opening, length = ("The answer is (", 2) if begun else ("", 32)
+    opening, length = (phrase("begin_choice"), 2) if begun else ("", 32)
     choose = prompt("edit_choose", {}, prompts, temperature=0, prefill=opening, max_tokens=length)
     return [
         (choose if isinstance(key_of(answer), str) else solve)(item=text)
@@ -41,7 +41,9 @@ def answer_requests(
     ]
 
 
-def sit(judge: Judge, items: pd.DataFrame, max_tokens: int = MAX_TOKENS, prompts: Path | None = None) -> list[str]:
+def attempt_items(
+    judge: Judge, items: pd.DataFrame, max_tokens: int = MAX_TOKENS, prompts: Path | None = None
+) -> list[str]:
     """The outcome of one attempt at each item (text, answer), or "failed" where the call did."""
     draws, outcomes = ask(judge, answer_requests(judge, items, max_tokens, prompts)), []
     for draw, key in zip(draws, map(key_of, items.answer), strict=True):
@@ -49,7 +51,7 @@ def sit(judge: Judge, items: pd.DataFrame, max_tokens: int = MAX_TOKENS, prompts
             outcomes.append("failed")
         else:
             cut_off = choice_of(draw.reply).get("finish_reason") == "length"
-            outcomes.append(mark(text_of(draw.reply, draw.request.prefill), key, cut_off))
+            outcomes.append(mark(answer_of(draw.reply, draw.request.prefill), key, cut_off))
     return outcomes
 
 
@@ -60,9 +62,9 @@ def answer_edits(
     pairs = edits[edits.status == "accepted"]
     both = pd.concat([pairs, pairs.assign(text=pairs.new_text, answer=pairs.new_answer)])
     n, guesses = len(pairs), list(map(chance, both.text, both.answer))
-    jobs = [partial(sit, judge, both, max_tokens.get(judge.name, MAX_TOKENS), prompts) for judge in panel]
+    jobs = [partial(attempt_items, judge, both, max_tokens.get(judge.name, MAX_TOKENS), prompts) for judge in panel]
     tables = []
     for judge, outcomes in zip(panel, gather(jobs), strict=True):
-        own = pairs[[*EDIT, "hypothesis"]].assign(model=judge.name, before=outcomes[:n], after=outcomes[n:])
-        tables.append(own.assign(chance_before=guesses[:n], chance_after=guesses[n:]))
+        table = pairs[[*EDIT, "hypothesis"]].assign(model=judge.name, before=outcomes[:n], after=outcomes[n:])
+        tables.append(table.assign(chance_before=guesses[:n], chance_after=guesses[n:]))
     return pd.concat(tables, ignore_index=True)

@@ -13,19 +13,13 @@ import pandas as pd
 from howhard.explain.items import item_texts
 from howhard.judges.asking import FURTHER_DRAWS, answers
 from howhard.judges.config import Judge
+from howhard.judges.prompts import phrase, prompt
 from howhard.judges.request import Request
-from howhard.prompts import prompt
 
 DIRECTIONS = ["harder", "easier", "paraphrase"]
 CHECKS = ["solvable", "correct", "changed", "same"]
 VERIFIERS = 2
 EDIT = ["item_id", "direction"]  # what names an edit
-ORDERS = {
-    "add": "Make this true of the item: {}",
-    "remove": "Make this false of the item: {}",
-    "reword": "Say the same in other words and at about the same length. Keep every fact, number and "
-    "option, their order, the steps of the solution and the answer.",
-}
 
 
 def change_for(direction: str, weight: float) -> str:
@@ -36,7 +30,7 @@ def change_for(direction: str, weight: float) -> str:
 
 
 def _orders(edits: pd.DataFrame) -> list[str]:
-    return [ORDERS[change].format(h) for change, h in zip(edits.change, edits.hypothesis, strict=True)]
+    return [phrase(change, hypothesis=h) for change, h in zip(edits.change, edits.hypothesis, strict=True)]
 
 
 def parse_rewrite(text: str, count: int) -> tuple[int, str, str] | None:
@@ -57,33 +51,33 @@ def parse_verdict(text: str) -> dict[str, bool] | None:
     return {check: said[check] == "yes" for check in CHECKS} if len(said) == len(CHECKS) else None
 
 
-def rewrite_requests(offers: pd.DataFrame, prompts: Path | None = None) -> list[Request]:
-    """A request for each item and direction, which lists the changes on offer in their order."""
+def rewrite_requests(possible: pd.DataFrame, prompts: Path | None = None) -> list[Request]:
+    """A request for each item and direction, which lists the possible changes in their order."""
     request, requests = prompt("edit_rewrite", {}, prompts), []
-    for _, own in offers.groupby(EDIT, sort=False):
-        item = item_texts(own).iloc[0]
-        changes = "\n".join(f"{number}. {order}" for number, order in enumerate(_orders(own), 1))
-        parse = partial(parse_rewrite, count=len(own))
+    for _, group in possible.groupby(EDIT, sort=False):
+        item = item_texts(group).iloc[0]
+        changes = "\n".join(f"{number}. {order}" for number, order in enumerate(_orders(group), 1))
+        parse = partial(parse_rewrite, count=len(group))
         requests.append(replace(request(item=item, changes=changes), parse=parse, max_tokens=512 + len(item)))
     return requests
 
 
-def rewrite(judge: Judge, offers: pd.DataFrame, prompts: Path | None = None) -> pd.DataFrame:
-    """The offers (item_id, direction, hypothesis, change, text, answer) that the judge looked at.
+def rewrite(judge: Judge, possible: pd.DataFrame, prompts: Path | None = None) -> pd.DataFrame:
+    """The possible edits (item_id, direction, hypothesis, change, text, answer) that the judge looked at.
 
     Each gains a `status`; the one that it took is "rewritten" and gains `new_text` and `new_answer`.
     """
-    rows, replies = [], answers(judge, rewrite_requests(offers, prompts))
-    for (_, own), reply in zip(offers.groupby(EDIT, sort=False), replies, strict=True):
-        listed = own.to_dict("records")
+    rows, replies = [], answers(judge, rewrite_requests(possible, prompts))
+    for (_, group), reply in zip(possible.groupby(EDIT, sort=False), replies, strict=True):
+        listed = group.to_dict("records")
         if reply is None:
             rows.append(listed[0] | {"status": "unusable", "reason": "no usable rewrite"})
             continue
         taken, text, answer = reply
-        rows += [offer | {"status": "skipped", "reason": "does not apply"} for offer in listed[:taken]]
+        rows += [edit | {"status": "skipped", "reason": "does not apply"} for edit in listed[:taken]]
         if text:
             rows.append(listed[taken] | {"status": "rewritten", "new_text": text, "new_answer": answer})
-    return pd.DataFrame(rows, columns=[*offers, "new_text", "new_answer", "status", "reason"], dtype=object)
+    return pd.DataFrame(rows, columns=[*possible, "new_text", "new_answer", "status", "reason"], dtype=object)
 
 
 def verify_requests(rewrites: pd.DataFrame, prompts: Path | None = None) -> list[Request]:
@@ -104,7 +98,10 @@ def verify(judge: Judge, edits: pd.DataFrame, prompts: Path | None = None) -> pd
     for row, old, new in zip(rewrites.index, rewrites.text, rewrites.new_text, strict=True):
         verdicts = [next(replies) for _ in range(VERIFIERS)]
         faults = [f"not {check}" for check in CHECKS if any(v and not v[check] for v in verdicts)]
-        faults += ["no usable verdict"] * (None in verdicts) + ["same text"] * (old.split() == new.split())
+        if None in verdicts:
+            faults.append("no usable verdict")
+        if old.split() == new.split():
+            faults.append("same text")
         edits.loc[row, "votes"] = sum(bool(v) and all(v.values()) for v in verdicts)
         edits.loc[row, "status"] = "rejected" if faults else "accepted"
         edits.loc[row, "reason"] = ", ".join(faults)

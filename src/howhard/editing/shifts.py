@@ -4,27 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest, norm
+from scipy.stats import binomtest
 
 from howhard.editing.rewriting import DIRECTIONS, EDIT
+from howhard.stats.paired import shift_interval
 
 FLOOR = 0.15  # the accuracy below which the paper's models moved the wrong way
 STATUSES = ["skipped", "unusable", "rejected", "accepted"]
 TRANSITIONS = ["right to right", "right to wrong", "wrong to right", "wrong to wrong"]
-
-
-def shift_interval(differences: pd.Series) -> tuple[float, float, float]:
-    """The mean of paired differences in accuracy, with a 95% interval.
-
-    This is Agresti and Min's (2005) interval, which adds half a pair of each kind. Unlike a bootstrap, it
-    does not shrink to a point when a few edits happen to change nothing.
-    """
-    if (own := differences.dropna()).empty:
-        return np.nan, np.nan, np.nan
-    n = len(own) + 2
-    centre = own.sum() / n
-    half = norm.ppf(0.975) * np.sqrt((((own**2).sum() + 1) / n - centre**2) / n)
-    return float(own.mean()), max(-1.0, centre - half), min(1.0, centre + half)
 
 
 def _scored(outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -50,11 +37,11 @@ def per_edit(outcomes: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
 def shift_table(outcomes: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """Accuracy before and after, and its shift, by direction and perhaps by "model" or "hypothesis"."""
 
-    def row(own: pd.DataFrame) -> pd.Series:
-        shift, low, high = shift_interval(own.change)
-        before, after = own.accuracy_before.mean(), own.accuracy_after.mean()
+    def row(rows: pd.DataFrame) -> pd.Series:
+        shift, low, high = shift_interval(rows.change)
+        before, after = rows.accuracy_before.mean(), rows.accuracy_after.mean()
         return pd.Series(
-            {"edits": len(own), "before": before, "after": after, "shift": shift, "low": low, "high": high}
+            {"edits": len(rows), "before": before, "after": after, "shift": shift, "low": low, "high": high}
         )
 
     return per_edit(outcomes, by).groupby(["direction", *by], observed=True).apply(row).astype({"edits": int})
@@ -67,12 +54,12 @@ def alignment(outcomes: pd.DataFrame) -> pd.DataFrame:
     predicted to change nothing.
     """
     rows = {}
-    for direction, own in per_edit(outcomes).groupby("direction", observed=True):
-        fell, same, rose = (int((np.sign(own.change) == sign).sum()) for sign in (-1, 0, 1))
+    for direction, group in per_edit(outcomes).groupby("direction", observed=True):
+        fell, same, rose = (int((np.sign(group.change) == sign).sum()) for sign in (-1, 0, 1))
         hits, moved = {"harder": fell, "easier": rose, "paraphrase": same}[str(direction)], fell + rose
         of_moved = hits / moved if moved and direction != "paraphrase" else np.nan
         p = binomtest(rose, moved).pvalue if moved else np.nan
-        rows[direction] = (fell, same, rose, hits / len(own), of_moved, p)
+        rows[direction] = (fell, same, rose, hits / len(group), of_moved, p)
     columns = ["fell", "same", "rose", "as_predicted", "of_moved", "p"]
     return pd.DataFrame(rows.values(), pd.Index(list(rows), name="direction"), columns)
 
@@ -97,9 +84,9 @@ def other_readings(outcomes: pd.DataFrame) -> pd.DataFrame:
             change=edits.accuracy_after - reworded.reindex(edits.item_id).to_numpy()
         ),
         "neither reply cut off": finished,
-    } | ({"less the change in chance": edits.assign(change=edits.change - guessing)} if guessing.any() else {})
+    } | ({"minus the change in chance": edits.assign(change=edits.change - guessing)} if guessing.any() else {})
     rows = [
-        (direction, name, (own := table.change[table.direction == direction]).count(), *shift_interval(own))
+        (direction, name, (group := table.change[table.direction == direction]).count(), *shift_interval(group))
         for direction in DIRECTIONS[:2]
         for name, table in readings.items()
     ]
@@ -110,9 +97,9 @@ def other_readings(outcomes: pd.DataFrame) -> pd.DataFrame:
 def standing(outcomes: pd.DataFrame) -> pd.DataFrame:
     """Each model on the originals, beside blind guessing; and what became of all its replies."""
     rows = {}
-    for model, own in outcomes.groupby("model", sort=False):
-        originals = own.drop_duplicates("item_id")
-        replies = pd.concat([originals.before, own.after])
+    for model, group in outcomes.groupby("model", sort=False):
+        originals = group.drop_duplicates("item_id")
+        replies = pd.concat([originals.before, group.after])
         originals = originals[originals.before != "failed"]
         right, n, chance = (int((originals.before == "right").sum()), len(originals), originals.chance_before.mean())
         if chance and binomtest(right, n, chance, alternative="greater").pvalue > 0.05:

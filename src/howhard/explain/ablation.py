@@ -6,8 +6,9 @@ import pandas as pd
 
 from howhard.explain.discovery import Discovery
 from howhard.explain.proposing import ROUND
-from howhard.explain.selection import adjusted_r2, stability_selection
-from howhard.explain.settings import Explain
+from howhard.explain.selection import stability_selection
+from howhard.stats.regression import adjusted_r2
+from howhard.study.job_settings import Explain
 
 BUDGETS = (50, 100, 200, 300, 750, 1500)  # items shown, repeats included
 STRATEGIES = {
@@ -37,9 +38,9 @@ def ablations(found: Discovery, settings: Explain, seed: int = 0) -> pd.DataFram
 
     rows = []
     for strategy, rule in STRATEGIES.items():
-        own = shown.query(rule)
-        for budget in (*BUDGETS, own.questions.sum()):
-            if len(rounds := own[own.questions.cumsum() <= budget]):
+        of_strategy = shown.query(rule)
+        for budget in (*BUDGETS, of_strategy.questions.sum()):
+            if len(rounds := of_strategy[of_strategy.questions.cumsum() <= budget]):
                 proposed = set(found.candidates.merge(rounds).hypothesis)
                 pool = tuple(hypothesis for hypothesis in verified if hypothesis in proposed)
                 rows.append((strategy, rounds.questions.sum(), *fit(pool)))

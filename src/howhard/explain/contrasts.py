@@ -1,5 +1,6 @@
 """Section 2.2: which hard and easy items each proposing prompt sets against each other."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from howhard.errors import InputError
 from howhard.explain.items import BUCKETS
-from howhard.explain.settings import Sampling
+from howhard.study.job_settings import Sampling
 
 GAPS = {"high": range(7, 10), "low": range(4, 7)}  # buckets between the hard and the easy side
 COLUMNS = ["round", "kind", "contrast", "side", "item_id"]
@@ -32,7 +33,7 @@ class _Sampler:
     def bucket(self, number: int, at_least: int = 1) -> Places:
         """A bucket's items; one that is too small borrows the nearest items of its neighbours."""
         n = len(self.difficulty)
-        size = max(-(-n // BUCKETS), at_least)
+        size = max(math.ceil(n / BUCKETS), at_least)
         return np.arange(size) + np.clip(round((number + 0.5) * n / BUCKETS - size / 2), 0, n - size)
 
     def buckets(self, contrast: str, min_gap: float = -np.inf) -> tuple[int, int]:

@@ -1,22 +1,20 @@
 """From a study's items to selected hypotheses, matched to every item: the whole of section 2."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from howhard.errors import InputError
 from howhard.explain.items import planned_items
 from howhard.explain.matching import match_hypotheses
 from howhard.explain.merging import choose_pool, group_candidates, merge
 from howhard.explain.proposing import planned_rounds, propose
 from howhard.explain.selection import stability_selection
+from howhard.files.plans import Plan, plan_for
 from howhard.judges.config import Judge
 from howhard.paths import cache_dir
-from howhard.plans import digest, planned
-from howhard.study import STUDIES, Study
+from howhard.study.settings import STUDIES, Study
 
 
 @dataclass(frozen=True)
@@ -33,34 +31,22 @@ class Discovery:
         return self.items.set_index("item_id").difficulty
 
 
-def one_judge(study: Study, names: str | list[str] | None, settings: dict[str, Any] | None = None) -> Judge:
-    """The judge named, or the first that the study lists."""
-    judges = study.choose_judges(names, settings)
-    if names and len(judges) > 1:
-        raise InputError("Hypotheses come from one judge. Run each judge with its own --out.")
-    return judges[0]
+def judge_plan(study: Study, judge: Judge, name: str, inputs: list[Any]) -> Plan:
+    """The plan for a choice that follows from a judge's replies, which are among its `inputs`.
 
-
-def planned_from(
-    study: Study, judge: Judge, name: str, inputs: list[Any], make: Callable[[], pd.DataFrame], replan: bool
-) -> pd.DataFrame:
-    """A plan made from a judge's replies is named after them, so each judge has its own.
-
-    Those of a guest judge on a bundled study go to the cache, since the package may be read-only.
+    Those of a new judge on a bundled study go to the cache, since the package may be read-only.
     """
-    source = digest([inputs])
-    guest = study.file.parent == STUDIES.resolve() and judge.name not in study.judges
-    path = study.plan(f"explain/{name}-{source}")
-    if guest and not path.exists():
-        path = cache_dir() / "plans" / study.name / path.name
-    return planned(path, {"inputs": source}, make, replan)
+    folder = study.plan("explain/splits").parent
+    if study.file.parent == STUDIES.resolve() and judge.name not in study.judges:
+        return plan_for(inputs, name, cache_dir() / "plans" / study.name, shipped=folder)
+    return plan_for(inputs, name, folder)
 
 
 def planned_groups(study: Study, judge: Judge, candidates: pd.DataFrame, replan: bool = False) -> pd.DataFrame:
     """Each different candidate, with its group."""
     texts, settings = sorted(set(candidates.candidate)), (study.explain.embedding, study.explain.similarity)
-    groups = planned_from(study, judge, "groups", [texts, settings], lambda: group_candidates(texts, *settings), replan)
-    return groups.assign(candidate=texts)
+    plan = judge_plan(study, judge, "groups", [texts, settings])
+    return plan.read_or_make(lambda: group_candidates(texts, *settings), replan).assign(candidate=texts)
 
 
 def shuffled_difficulties(items: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -90,7 +76,7 @@ def discover(study: Study, judge: Judge, replan: bool = False, shuffle: bool = F
 
     rule = (study.seed, settings.subsamples, settings.min_frequency, settings.max_selected)
     inputs = [verified.to_csv(lineterminator="\n"), verification.shown.tolist(), rule]
-    ranking = select() if shuffle else planned_from(study, judge, "selection", inputs, select, replan)
+    ranking = select() if shuffle else judge_plan(study, judge, "selection", inputs).read_or_make(select, replan)
     ranking = ranking.astype({"hypothesis": str, "frequency": float, "selected": bool})
     selected = ranking.hypothesis[ranking.selected].tolist()
     asked = pool if settings.match_whole_pool else selected

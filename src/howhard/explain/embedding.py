@@ -10,10 +10,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from howhard.errors import HowhardError
-from howhard.explain.settings import WORDS
+from howhard.files.plans import digest
 from howhard.files.writer import replacing
 from howhard.paths import BUNDLED, cache_dir
-from howhard.plans import digest
+from howhard.study.job_settings import WORDS
 
 RECORDED = BUNDLED / "data" / "recordings"
 

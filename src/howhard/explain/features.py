@@ -5,13 +5,12 @@ import pandas as pd
 
 from howhard.errors import InputError
 from howhard.explain.embedding import embed, tf_idf
-from howhard.explain.evaluation import training_ids
-from howhard.explain.items import item_texts
-from howhard.explain.settings import WORDS
+from howhard.explain.items import item_texts, training_ids
+from howhard.files.plans import digest
 from howhard.files.reader import read_table
 from howhard.files.values import numbers, refuse
-from howhard.plans import digest
-from howhard.study import Study
+from howhard.study.job_settings import WORDS
+from howhard.study.settings import Study
 
 NUMBER = r"\d+(?:[.,]\d+)*"
 COMMON = 0.05  # an answer that this share of the items have, such as an option's letter, is a feature

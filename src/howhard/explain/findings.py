@@ -3,13 +3,10 @@
 import pandas as pd
 
 from howhard.explain.discovery import Discovery
-from howhard.explain.evaluation import noise_ceiling
 from howhard.explain.prediction import ADDED, BEST, OURS
 from howhard.explain.proposing import ROUND
-
-
-def _r2(row: pd.Series) -> str:
-    return f"{row.r2:z.2f} (95% interval {row.low:z.2f} to {row.high:z.2f})"
+from howhard.report.tables import row_with_interval
+from howhard.stats.ceiling import r2_ceiling
 
 
 def pool_notes(found: Discovery) -> list[str]:
@@ -77,14 +74,16 @@ def verdict(table: pd.DataFrame) -> str:
     """Whether the hypotheses predict: only if the interval of their test R² lies above zero."""
     row = table[table.method == OURS].iloc[0]
     if row.low > 0:
-        return f"The hypotheses predict the difficulty of unseen items: test R² is {_r2(row)}."
-    return f"Nothing predicts: the hypotheses' test R² is {_r2(row)}, which is not clearly above zero."
+        return f"The hypotheses predict the difficulty of unseen items: test R² is {row_with_interval(row, 'r2')}."
+    return (
+        f"Nothing predicts: the hypotheses' test R² is {row_with_interval(row, 'r2')}, which is not clearly above zero."
+    )
 
 
 def ceiling_note(items: pd.DataFrame) -> str:
     if items.relative_se.isna().all():
         return "These difficulties come without standard errors, so their noise ceiling cannot be computed."
-    return f"The difficulties' own standard errors put the noise ceiling at {noise_ceiling(items):z.2f}."
+    return f"The difficulties' own standard errors put the noise ceiling at {r2_ceiling(items):z.2f}."
 
 
 def comparison_notes(table: pd.DataFrame) -> list[str]:
@@ -95,8 +94,8 @@ def comparison_notes(table: pd.DataFrame) -> list[str]:
     rivals = rows.loc[added.index.str.removesuffix(ADDED)]
     helped = ", ".join(rivals.index[added.gain_low > 0]) or "none of the others"
     return [
-        f"Alone, the hypotheses reach {_r2(rows.loc[OURS])}. The strongest other method is "
-        f"{rivals.r2.idxmax()}, with {_r2(rivals.loc[rivals.r2.idxmax()])}.",
+        f"Alone, the hypotheses reach {row_with_interval(rows.loc[OURS], 'r2')}. The strongest other method is "
+        f"{rivals.r2.idxmax()}, with {row_with_interval(rivals.loc[rivals.r2.idxmax()], 'r2')}.",
         f"Adding the hypotheses gives a gain whose interval lies above zero to: {helped}.",
-        f"The best combination, chosen without the test set, reaches {_r2(rows.loc[BEST])}.",
+        f"The best combination, chosen without the test set, reaches {row_with_interval(rows.loc[BEST], 'r2')}.",
     ]

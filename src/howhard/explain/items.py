@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from howhard.bank import calibrate_study, load_data
 from howhard.datasets import Dataset
 from howhard.errors import InputError
-from howhard.plans import digest, hashed, planned
-from howhard.settings import unknown
+from howhard.files.plans import Plan, digest, hashed
+from howhard.files.settings import unknown
+from howhard.judges.prompts import phrase
 from howhard.stats.ties import tie
-from howhard.study import Study
+from howhard.study.bank import calibrate_study, load_data
+from howhard.study.settings import Study
 
 SPLITS = ("generation", "verification", "test")
 BUCKETS = 10
@@ -21,7 +22,7 @@ def item_texts(items: pd.DataFrame) -> pd.Series:
     """Each item as the judge sees it, by id: its text, and its reference answer if it has one."""
     answers = items["answer"].fillna("") if "answer" in items else [""] * len(items)
     texts = [
-        f"{text}\n\nReference answer: {answer}" if answer else text
+        phrase("with_reference", text=text, answer=answer) if answer else text
         for text, answer in zip(items.text, answers, strict=True)
     ]
     return pd.Series(texts, index=pd.Index(items.item_id, name="item_id"), dtype=str)
@@ -84,7 +85,7 @@ def planned_items(study: Study, replan: bool = False) -> pd.DataFrame:
     bank, path = scaled_bank(study), study.plan("explain/splits")
     shares = study.explain.model_dump(include={"verification", "test"})
     settings = {"seed": study.seed, "items": digest(bank.item_id)} | shares
-    plan = planned(path, settings, lambda: split_items(bank, **shares, seed=study.seed), replan)
+    plan = Plan(path, settings).read_or_make(lambda: split_items(bank, **shares, seed=study.seed), replan)
     items = bank.merge(plan, on="item_id").sort_values("item_id", ignore_index=True)
     if (moved := (items.difficulty - items.shown).abs() > DRIFT * items.shown.std()).any():
         raise InputError(
@@ -92,3 +93,13 @@ def planned_items(study: Study, replan: bool = False) -> pd.DataFrame:
             "(in a notebook: replan = True) to plan again."
         )
     return items
+
+
+def training_ids(items: pd.DataFrame) -> pd.Index:
+    """The generation and verification sets."""
+    return pd.Index(items.item_id[items.split != "test"])
+
+
+def held_out_ids(items: pd.DataFrame) -> pd.Index:
+    """The test set."""
+    return pd.Index(items.item_id[items.split == "test"])

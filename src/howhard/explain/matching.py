@@ -12,8 +12,8 @@ import pandas as pd
 from howhard.explain.items import item_texts
 from howhard.judges.asking import answers
 from howhard.judges.config import Judge
+from howhard.judges.prompts import prompt
 from howhard.judges.request import Request
-from howhard.prompts import prompt
 
 GROUP = 5  # digits between spaces, so that a miscount is hard to make
 T = TypeVar("T")

@@ -13,13 +13,13 @@ from howhard.errors import HowhardError
 from howhard.explain.embedding import embed, tf_idf
 from howhard.explain.items import audience
 from howhard.explain.proposing import parse_hypotheses
-from howhard.explain.settings import WORDS
+from howhard.files.plans import hashed
 from howhard.judges.asking import answers
 from howhard.judges.config import Judge
+from howhard.judges.prompts import prompt
 from howhard.judges.request import Request
-from howhard.plans import hashed
-from howhard.prompts import prompt
-from howhard.study import Study
+from howhard.study.job_settings import WORDS
+from howhard.study.settings import Study
 
 # Generous, since the judge keeps apart what differs but never compares across groups.
 ENCODER_SIMILARITY, WORDS_SIMILARITY = 0.45, 0.15
@@ -51,7 +51,7 @@ def parse_merged(text: str, count: int) -> dict[int, str] | None:
 
 
 def _crowded(grouped: pd.DataFrame) -> list[list[str]]:
-    return [own.tolist() for _, own in grouped.groupby("group").candidate if len(own) > 1]
+    return [texts.tolist() for _, texts in grouped.groupby("group").candidate if len(texts) > 1]
 
 
 def merge_requests(study: Study, grouped: pd.DataFrame) -> list[Request]:

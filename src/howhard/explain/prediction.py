@@ -13,12 +13,14 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from howhard.explain.evaluation import held_out_ids, interval, ols_predictions, r2_draws, resamples_of, training_ids
 from howhard.explain.features import embedding_features, recorded_scores, surface_features
-from howhard.explain.judged import blend_items, few_shot_scores, pairwise_scores, scored_items
+from howhard.explain.items import held_out_ids, training_ids
+from howhard.explain.judge_predictors import blend_items, few_shot_scores, pairwise_scores, scored_items
 from howhard.judges.asking import gather
 from howhard.judges.config import Judge
-from howhard.study import Study
+from howhard.stats.bootstrap import estimate_and_interval, resamples_of
+from howhard.stats.regression import ols_predictions, r2_draws
+from howhard.study.settings import Study
 
 OURS, ADDED, BEST, PAIRWISE = "hypotheses", " + hypotheses", "best combination", "pairwise judge"
 Fit = Callable[[pd.DataFrame, pd.Series, pd.Index], pd.Series]
@@ -70,16 +72,16 @@ def predict(study: Study, judge: Judge, items: pd.DataFrame, matches: pd.DataFra
         "embedding": (lasso_predictions, embedding_features(items, study.explain.embedding)),
     }
     predicted, scores = {}, {}
-    for method, (fit, own) in features.items():
-        predicted[method] = fit(own, difficulty, train)[test]
-        scores[method] = pd.concat([fit(own, difficulty, train.difference(blend))[blend], predicted[method]])
+    for method, (fit, values) in features.items():
+        predicted[method] = fit(values, difficulty, train)[test]
+        scores[method] = pd.concat([fit(values, difficulty, train.difference(blend))[blend], predicted[method]])
         if method != OURS:
-            predicted[method + ADDED] = fit(pd.concat([own, matches], axis=1), difficulty, train)
+            predicted[method + ADDED] = fit(pd.concat([values, matches], axis=1), difficulty, train)
 
     runs = {name: recorded_scores(study, name, scored_items(study, items)) for name in study.explain.predictions}
     runs |= _judged_scores(judge, study, items)
-    for method, own in runs.items():
-        scores[method] = own.mean(axis=1)
+    for method, values in runs.items():
+        scores[method] = values.mean(axis=1)
         predicted[method] = blended(pd.DataFrame(scores)[[method]], difficulty, blend)[0]
         predicted[method + ADDED] = blended(pd.DataFrame(scores)[[method, OURS]], difficulty, blend)[0]
     predicted[BEST], weights = blended(pd.DataFrame(scores), difficulty, blend)
@@ -95,12 +97,12 @@ def prediction_table(study: Study, items: pd.DataFrame, predictions: Predictions
     predicted = predictions.predicted
     difficulty = items.set_index("item_id").difficulty[predicted.index]
     counts, rows = resamples_of(len(difficulty), study.resamples, study.seed), []
-    for method, own in predicted.items():
-        draws = r2_draws(own, difficulty, counts)
-        row = dict(zip(["r2", "low", "high"], interval(draws), strict=True)) | {"n_items": own.count()}
+    for method, values in predicted.items():
+        draws = r2_draws(values, difficulty, counts)
+        row = dict(zip(["r2", "low", "high"], estimate_and_interval(draws), strict=True)) | {"n_items": values.count()}
         if (alone := method.removesuffix(ADDED)) != method:
-            gain = draws - r2_draws(predicted[alone].where(own.notna()), difficulty, counts)
-            row |= dict(zip(["gain", "gain_low", "gain_high"], interval(gain), strict=True))
+            gain = draws - r2_draws(predicted[alone].where(values.notna()), difficulty, counts)
+            row |= dict(zip(["gain", "gain_low", "gain_high"], estimate_and_interval(gain), strict=True))
         if method in predictions.runs:
             single = predictions.runs[method].apply(lambda run: r2_draws(run, difficulty, counts[:1])[0])
             row |= {"r2_single": single.mean(), "runs": len(single)}

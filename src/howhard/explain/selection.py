@@ -7,10 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from howhard.errors import InputError
-from howhard.explain.lasso import FOLDS, lasso_cv
-from howhard.explain.settings import Explain
 from howhard.stats.inputs import Floats
+from howhard.stats.lasso import FOLDS, lasso_cv
+from howhard.stats.regression import adjusted_r2
 from howhard.stats.ties import tie
+from howhard.study.job_settings import Explain
 
 SHARE = 0.75
 RAREST = 3  # items that must match a hypothesis, and that must not
@@ -68,15 +69,6 @@ def stability_selection(matches: pd.DataFrame, difficulty: pd.Series, settings: 
     return Stability(ranking, float(1 - error / np.mean(y[outside] ** 2)))
 
 
-def adjusted_r2(x: Floats, y: Floats) -> Floats:
-    """Of least squares on the first 1, 2, ... columns of x."""
-    x, y, n = x - x.mean(axis=0), y - y.mean(), len(y)
-    # The small ridge lets a column that the earlier ones span add nothing, instead of failing.
-    factor = np.linalg.cholesky(x.T @ x + 1e-7 * np.eye(x.shape[1]))
-    r2 = np.cumsum(np.linalg.solve(factor, x.T @ y) ** 2) / (y @ y)
-    return 1 - (1 - r2) * (n - 1) / (n - 2 - np.arange(x.shape[1]))
-
-
 def fit_against_null(
     matches: pd.DataFrame, difficulty: pd.Series, ranking: pd.DataFrame, settings: Explain, seed: int = 0
 ) -> pd.DataFrame:
@@ -92,7 +84,9 @@ def fit_against_null(
     real = adjusted_r2(x[:, names.get_indexer(ranking.hypothesis[:most])], y)
     noise = y[_shuffles(len(y), settings.permutations, np.random.default_rng([seed, 1]))]
     weights = lasso_cv(x, noise.T, _subsamples(len(y), settings.subsamples, seed)[0])
-    null = np.array([adjusted_r2(x[:, _ranked(weights[..., k])[0][:most]], own) for k, own in enumerate(noise)])
+    null = np.array(
+        [adjusted_r2(x[:, _ranked(weights[..., k])[0][:most]], shuffled) for k, shuffled in enumerate(noise)]
+    )
     return pd.DataFrame(
         {
             "hypotheses": np.arange(1, most + 1),

@@ -5,8 +5,8 @@ import pandas as pd
 from howhard.errors import InputError
 from howhard.explain.discovery import Discovery
 from howhard.judges.config import Judge
-from howhard.references import committed
-from howhard.runs import Run
+from howhard.report.tables import committed
+from howhard.study.runs import Run
 
 REAL = ("gsm8k", "bbh", "winogrande")
 _MARK = "has: "  # keeps a hypothesis apart from the items' own columns

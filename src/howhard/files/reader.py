@@ -20,17 +20,7 @@ from howhard.files.formulas import unguard
 
 UNNAMED = "unnamed column "  # and its number, from 1
 Source: TypeAlias = str | Path | pd.DataFrame
-_DAMAGED = (
-    OSError,
-    EOFError,
-    KeyError,
-    ValueError,
-    SyntaxError,
-    csv.Error,
-    zlib.error,
-    zipfile.BadZipFile,
-    pa.ArrowException,
-)
+_BAD_CONTENT = (EOFError, KeyError, ValueError, SyntaxError, csv.Error, zlib.error, zipfile.BadZipFile)
 
 
 def read_table(
@@ -60,7 +50,7 @@ def read_table(
         table = grid.body(row, sorted(set(positions.values())))
     except InputError:
         raise
-    except _DAMAGED as error:
+    except (OSError, pa.ArrowException, *_BAD_CONTENT) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{source} cannot be read: {cause}") from error
     header = grid.top[row]
@@ -161,7 +151,7 @@ def _positions(row: list[str], headers: dict[str, str], others: bool, source: st
 
 
 def _without(table: pd.DataFrame, values: dict[str, str]) -> pd.DataFrame:
-    """The table less the rows in which every column has the given value."""
+    """The table without the rows in which every column has the given value."""
     rows = None
     for name, value in values.items():
         cells = table[name] if rows is None else table[name].loc[rows]

@@ -13,25 +13,9 @@ from howhard.files.reader import cell_error
 
 MAX_ID_CHARACTERS = 1_000
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "–", "—", "."])
-_RIGHT = ["true", "t", "yes", "y", "correct", "right", "waar", "wahr", "vrai", "verdadero", "ja", "oui", "✓", "✔"]
-_WRONG = [
-    "false",
-    "f",
-    "no",
-    "n",
-    "incorrect",
-    "wrong",
-    "onwaar",
-    "falsch",
-    "faux",
-    "falso",
-    "nee",
-    "nein",
-    "non",
-    "✗",
-    "✘",
-]
-_WORDS = dict.fromkeys(_RIGHT, 1.0) | dict.fromkeys(_WRONG, 0.0)
+_RIGHT = "true t yes y correct right waar wahr vrai verdadero ja oui ✓ ✔"
+_WRONG = "false f no n incorrect wrong onwaar falsch faux falso nee nein non ✗ ✘"
+_WORDS = dict.fromkeys(_RIGHT.split(), 1.0) | dict.fromkeys(_WRONG.split(), 0.0)
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(%?)")
 
 
@@ -54,7 +38,7 @@ def parse_distinct(cells: pd.Series, parse: Callable[[str], Any], dtype: str) ->
 
 
 def labels(cells: pd.Series) -> pd.Series:
-    """Ids as categories, less the spaces around them. Only a blank is missing: `NA` is an id."""
+    """Ids as categories, without the spaces around them. Only a blank is missing: `NA` is an id."""
     codes, distinct = pd.factorize(cells.str.strip())
     refuse(cells, (distinct.str.len() > MAX_ID_CHARACTERS)[codes], f"is over {MAX_ID_CHARACTERS:,} characters long.")
     # Excel saves a long number this way, and different ids then become one.

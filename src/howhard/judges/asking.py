@@ -1,16 +1,17 @@
 """Asking a judge: the store first, then whatever stands behind it; further draws for unusable answers."""
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from importlib import import_module
 from itertools import islice
 from typing import Any, TypeVar
 
 from howhard.errors import DryRun, JudgeError, Pending
-from howhard.judges import batch, sheets, spending
+from howhard.judges import spending
+from howhard.judges.backends import batch
+from howhard.judges.backends.live import HOPELESS, PROBE
 from howhard.judges.config import Judge
 from howhard.judges.draws import Draw, check_probabilities, check_usable, drawn, lacks_probabilities
-from howhard.judges.live import HOPELESS, MOST_FAILED, PROBE, call_live, probe_first
 from howhard.judges.request import Request
 from howhard.judges.store import Store, open_store, recorded
 
@@ -28,34 +29,25 @@ def _look_up(judge: Judge, requests: dict[str, Request], texts: dict[str, str]) 
     lacking = [key for key, draw in draws.items() if lacks_probabilities(judge, draw)]
     odd = len(lacking) < sum(draw.scored for draw in draws.values())
     for key in lacking:
-        if judge.via != "recorded" and not (odd and draws[key].asked_for_logprobs):
+        if judge.backend.module and not (odd and draws[key].asked_for_logprobs):
             del draws[key]
     return draws
 
 
-def _ask_open(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:
-    """Requests that the store could not answer before the judge's lock was ours."""
-    under_way = batch.collect(judge, store) if judge.via in ("batch", "endpoint") else set()
+def _send(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:
+    """Pass the requests to the judge's back end, except those that a batch or another run has just answered."""
+    under_way = batch.collect(judge, store) if judge.backend.collects_batches else set()
     draws = _look_up(judge, requests, store.get(requests))
     to_ask = {key: request for key, request in requests.items() if key not in draws}
     if waiting := under_way & to_ask.keys():
         raise Pending(f"{judge.name}: {len(waiting):,} requests are in a batch that is still running. Try again later.")
     if not to_ask:
         return draws
-    if judge.via == "sheets":
-        raise sheets.export_sheets(judge, store, to_ask)
-    if judge.via != "script":
-        print(spending.quote(judge, list(to_ask.values())), file=sys.stderr)
-    spending.check_cap(judge, len(to_ask), spending.estimate(judge, list(to_ask.values()))[2])
-    if judge.via == "jsonl":
-        raise batch.export_batches(judge, store, to_ask)
-    # Leftovers and further draws go live: each round of them would wait a day for a batch of its own.
-    bulk = sum(request.draw == 0 for request in to_ask.values()) > max(PROBE, MOST_FAILED * total)
-    if judge.via == "batch" and bulk:
-        # Nothing can stop a batch halfway, so a few live calls probe the settings first.
-        draws = call_live(judge, store, dict(islice(probe_first(to_ask), PROBE)), PROBE)
-        raise batch.submit(judge, store, {key: request for key, request in to_ask.items() if key not in draws})
-    return draws | call_live(judge, store, to_ask, total)
+    try:
+        backend = import_module(f"howhard.judges.backends.{judge.backend.module}")
+    except ModuleNotFoundError as error:
+        raise JudgeError(f"{judge.name} needs {error.name}: install howhard with its `local` extra.") from None
+    return draws | backend.send(judge, store, to_ask, total)
 
 
 def as_asked(judge: Judge, request: Request) -> Request:
@@ -68,7 +60,7 @@ def _ask_unrecorded(judge: Judge, store: Store, requests: dict[str, Request], to
     draws = _look_up(judge, requests, store.get(requests))
     if not (still_open := {key: request for key, request in requests.items() if key not in draws}):
         return draws
-    if judge.via == "recorded":
+    if not judge.backend.module:
         raise JudgeError(
             f"{judge.name} is a recording, and has no reply to {len(still_open):,} of these {total:,} requests: "
             "their items, prompts or plan differ from what it was asked. Name a live judge with --judge."
@@ -76,7 +68,7 @@ def _ask_unrecorded(judge: Judge, store: Store, requests: dict[str, Request], to
     if judge.dry_run:
         raise DryRun(spending.quote(judge, list(still_open.values())))
     with store.turn_to_ask(judge):
-        return draws | _ask_open(judge, store, still_open, total)
+        return draws | _send(judge, store, still_open, total)
 
 
 def ask(judge: Judge, requests: Sequence[Request]) -> list[Draw]:
@@ -91,19 +83,44 @@ def ask(judge: Judge, requests: Sequence[Request]) -> list[Draw]:
     return [draws.get(key) or Draw(unique[key]) for key in keys]
 
 
+def draws_left(rejected: Sequence[bool], wanted: int = 1, further: int = FURTHER_DRAWS) -> int:
+    """How many more draws a request gets: one for each draw so far that was `rejected`, up to `further`."""
+    return wanted + min(sum(rejected), further) - len(rejected)
+
+
+def draw_again(
+    judge: Judge,
+    draws: list[list[Draw]],
+    counts: Sequence[int],
+    further: int = FURTHER_DRAWS,
+    rejects: Callable[[Draw], bool] = lambda draw: draw.unusable,
+) -> None:
+    """Add to each request's draws until it has its count of good ones, or has used its `further` draws."""
+    while True:
+        turns = []
+        for so_far, count in zip(draws, counts, strict=True):
+            last, left = so_far[-1].request, draws_left([rejects(draw) for draw in so_far], count, further)
+            turns += [(so_far, replace(last, draw=last.draw + n + 1)) for n in range(left)]
+        if not turns:
+            return
+        for (so_far, _), draw in zip(turns, ask(judge, [request for _, request in turns]), strict=True):
+            so_far.append(draw)
+
+
 def ask_draws(judge: Judge, requests: Sequence[Request], counts: Sequence[int]) -> list[list[Draw]]:
     """Every draw of each request, until it has its count of usable answers or `FURTHER_DRAWS` more."""
-    draws: list[list[Draw]] = [[] for _ in requests]
-    allowed = list(counts)
-    while turns := [(i, n) for i, own in enumerate(draws) for n in range(len(own), allowed[i])]:
-        new = ask(judge, [replace(requests[i], draw=requests[i].draw + n) if n else requests[i] for i, n in turns])
-        if len(new) >= PROBE and not draws[0]:
-            check_usable(judge, new, HOPELESS)
-        for (i, _), draw in zip(turns, new, strict=True):
-            draws[i].append(draw)
-            if draw.unusable:
-                allowed[i] = min(allowed[i] + 1, counts[i] + FURTHER_DRAWS)
-    best = [next((draw for draw in own if draw.value is not None), own[0]) for own in draws]
+    wanted = [
+        replace(request, draw=request.draw + n) if n else request
+        for request, count in zip(requests, counts, strict=True)
+        for n in range(count)
+    ]
+    first = ask(judge, wanted)
+    if len(first) >= PROBE:
+        check_usable(judge, first, HOPELESS)
+    in_order = iter(first)
+    draws = [list(islice(in_order, count)) for count in counts]
+    draw_again(judge, draws, counts)
+    best = [next((draw for draw in group if draw.value is not None), group[0]) for group in draws]
     check_usable(judge, best, MOST_UNUSABLE)
     check_probabilities(judge, best)
     return draws
@@ -111,7 +128,7 @@ def ask_draws(judge: Judge, requests: Sequence[Request], counts: Sequence[int]) 
 
 def answers(judge: Judge, requests: Sequence[Request]) -> list[Any]:
     """Each request's parsed answer, or None where its bounded draws gave none."""
-    return [own[-1].value for own in ask_draws(judge, requests, [1] * len(requests))]
+    return [draws[-1].value for draws in ask_draws(judge, requests, [1] * len(requests))]
 
 
 def gather(jobs: Iterable[Callable[[], T]]) -> list[T]:

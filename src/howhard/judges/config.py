@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
+from uuid import uuid4
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, model_validator
 
 from howhard.errors import InputError
+from howhard.files.settings import Settings, read_toml, unknown, validated
+from howhard.judges.backends import BACKENDS, Backend
 from howhard.judges.request import Reply, Request
-from howhard.judges.spending import Meter
-from howhard.paths import BUNDLED
-from howhard.settings import Settings, read_toml, unknown, validated
+from howhard.paths import BUNDLED, OUTBOX
 
 HOW_TO_NAME = (
     "Name a judge: --judge NAME for an entry of judges.toml (`howhard judges` lists them), "
@@ -25,7 +26,7 @@ class Judge(Settings):
 
     name: str = Field(pattern=r"^\w[\w.+-]*$")
     model: str
-    via: Literal["endpoint", "batch", "jsonl", "sheets", "local", "recorded", "script"] = "endpoint"
+    via: str = "endpoint"  # one of BACKENDS
     identity: str = ""
     note: str = ""
     recordings: Path | None = None
@@ -54,18 +55,20 @@ class Judge(Settings):
     max_calls: int = Field(100_000, ge=0)
     dry_run: bool = False
 
-    outbox: Path = Path("requests")
+    outbox: Path = OUTBOX
     sheet_format: Literal["xlsx", "csv"] = "xlsx"
     sheet_rows: int = Field(200, ge=1)
     sheet_characters: int = Field(200_000, ge=1)
 
     script: Callable[[Request], Reply | str] | None = None
-    _meter: Meter = PrivateAttr(default_factory=Meter)
+    run_id: str = Field(default_factory=lambda: uuid4().hex)  # copies of a judge with one run_id share their caps
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         url = urlsplit(self.base_url)
-        if self.via in ("endpoint", "batch", "jsonl") and not (url.scheme in ("http", "https") and url.hostname):
+        if self.via not in BACKENDS:
+            raise ValueError(f"via: {unknown('back end', self.via, BACKENDS)}")
+        if self.backend.needs_url and not (url.scheme in ("http", "https") and url.hostname):
             raise ValueError("base_url (--base-url) must be given, starting with http:// or https://")
         if "@" in url.netloc or url.query:
             raise ValueError("base_url must hold no password or query: name the key's variable in api_key_env")
@@ -86,20 +89,21 @@ class Judge(Settings):
         """Who answered, as the store knows it. Settings that change its answers are part of it."""
         if self.identity:
             return self.identity
-        if self.via == "local":
-            return f"{self.model} in {self.precision}"
-        if self.via in ("sheets", "script"):
-            return f"{self.model} via {self.via}"
         tuning = self.extra_body | ({"thinking_tokens": self.thinking_tokens} if self.thinking_tokens else {})
-        return f"{self.model} at {self.base_url.rstrip('/')} {json.dumps(tuning, sort_keys=True)}"
+        url, settings = self.base_url.rstrip("/"), json.dumps(tuning, sort_keys=True)
+        return self.backend.identity.format(model=self.model, url=url, tuning=settings, precision=self.precision)
 
     @property
     def has_logprobs(self) -> bool:
-        return self.top_k > 0 and self.via != "sheets"
+        return self.top_k > 0 and self.backend.has_logprobs
 
     @property
-    def meter(self) -> Meter:
-        return self._meter
+    def backend(self) -> Backend:
+        return BACKENDS[self.via]
+
+
+JudgeChoice = str | Judge | Sequence[str | Judge] | None  # names may also be joined by commas
+JudgeSettings = dict[str, Any]  # fields of `Judge`, and `file` for one more judges.toml
 
 
 def scripted(name: str, script: Callable[[Request], Reply | str], **settings: Any) -> Judge:
@@ -109,7 +113,7 @@ def scripted(name: str, script: Callable[[Request], Reply | str], **settings: An
 
 
 def _overridden(entry: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """An entry with changes, less what belonged to the host or the model that they replace."""
+    """An entry with changes, and without what belonged to the host or the model that they replace."""
     stale: set[str] = set()
     if changes.get("base_url", entry.get("base_url")) != entry.get("base_url"):
         old, new = urlsplit(entry.get("base_url", "")), urlsplit(str(changes["base_url"]))
@@ -139,39 +143,49 @@ def read_entries(files: Sequence[Path] = ()) -> dict[str, dict[str, Any]]:
     return entries
 
 
-def choose_judges(
-    names: str | Sequence[str] | None, settings: dict[str, Any] | None = None, files: Sequence[Path] = ()
-) -> list[Judge]:
-    """The named judges (a list, or names joined by commas), each changed by `settings`.
+def _from_entry(name: str, entry: dict[str, Any], settings: JudgeSettings) -> Judge:
+    """The judge that an entry describes, changed by `settings`."""
+    # The commands pass an outbox in the run folder, for judges that name none.
+    outbox = {"outbox": entry["outbox"]} if "outbox" in entry else {}
+    values = _overridden(entry, settings) | outbox | {"name": name}
+    source, via = values.pop("source"), entry.get("via", "endpoint")
+    if "model" not in values:
+        raise InputError(f"Judge {name!r} needs a model: add --model M, or set model in your judges.toml.")
+    if values.get("via") == "sheets" and via != "sheets":
+        raise InputError(f'Answers from sheets are not {name}\'s own: give them an entry with via = "sheets".')
+    if values.get("via") != "recorded":
+        return validated(Judge, values, f"{source}: judge {name!r}")
+    # A replay has the identity of the judge that the entry describes.
+    judge = validated(Judge, values | {"via": via}, f"{source}: judge {name!r}")
+    top_k = judge.top_k if judge.has_logprobs else 0
+    return judge.model_copy(update={"via": "recorded", "identity": judge.id, "top_k": top_k})
 
-    With no name, `model` and `base_url` in `settings` describe the judge. `file` there is one more judges.toml.
+
+def choose_judges(
+    choice: JudgeChoice, settings: JudgeSettings | None = None, files: Sequence[Path] = (), default: Sequence[str] = ()
+) -> list[Judge]:
+    """The judges chosen. Names are looked up in the judges.toml files, and then changed by `settings`.
+
+    With no choice, `model` and `base_url` in `settings` describe the judge; without those, `default` is chosen.
     """
     settings = dict(settings or {})
     entries = read_entries([*files, Path(settings.pop("file"))] if "file" in settings else files)
-    names = [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names or [])
-    if not names:
-        if "model" not in settings:
-            raise InputError(HOW_TO_NAME)
+    chosen: Any = [choice] if choice and isinstance(choice, str | Judge) else choice or []
+    if not chosen and "model" in settings:
         # A provider that is already described keeps its quirks and its key's variable.
         url = str(settings.get("base_url", "")).rstrip("/")
-        known = next((entry for entry in entries.values() if url and entry.get("base_url") == url), {})
-        names = ["".join(c if c.isalnum() or c in ".+" else "-" for c in settings["model"]).strip("-.+")]
-        entries[names[0]] = known | {"source": "--model"}
-    judges = []
-    for name in dict.fromkeys(names):
-        if name not in entries:
-            raise InputError(f"{unknown('judge', name, entries)} {HOW_TO_NAME}")
-        # The commands pass an outbox in the run folder, for judges that name none.
-        own = {key: value for key, value in entries[name].items() if key == "outbox"}
-        entry = _overridden(entries[name], settings) | own | {"name": name}
-        source = entry.pop("source")
-        if "model" not in entry:
-            raise InputError(f"Judge {name!r} needs a model: add --model M, or set model in your judges.toml.")
-        if entry.get("via") == "sheets" and entries[name].get("via") != "sheets":
-            raise InputError(f'Answers from sheets are not {name}\'s own: give them an entry with via = "sheets".')
-        if replay := entry.get("via") == "recorded":  # of whoever the entry describes
-            entry["via"] = entries[name].get("via", "endpoint")
-        judge = validated(Judge, entry, f"{source}: judge {name!r}")
-        as_recorded = {"via": "recorded", "identity": judge.id, "top_k": judge.top_k * judge.has_logprobs}
-        judges.append(judge.model_copy(update=as_recorded) if replay else judge)
-    return judges
+        provider = next((entry for entry in entries.values() if url and entry.get("base_url") == url), {})
+        name = "".join(c if c.isalnum() or c in ".+" else "-" for c in settings["model"]).strip("-.+")
+        return [_from_entry(name, provider | {"source": "--model"}, settings)]
+    judges: dict[str, Judge] = {}
+    for one in chosen or default:
+        if isinstance(one, Judge):
+            judges[one.name] = one
+            continue
+        for name in map(str.strip, one.split(",")):
+            if name not in entries:
+                raise InputError(f"{unknown('judge', name, entries)} {HOW_TO_NAME}")
+            judges[name] = _from_entry(name, entries[name], settings)
+    if not judges:
+        raise InputError(HOW_TO_NAME)
+    return list(judges.values())

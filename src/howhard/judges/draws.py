@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from howhard.errors import JudgeError, NoProbabilities
 from howhard.judges.config import Judge
-from howhard.judges.request import Reply, Request, choice_of, has_probabilities, text_of, tokens_of
+from howhard.judges.request import Reply, Request, answer_of, choice_of, has_probabilities, text_of, tokens_of
 from howhard.judges.spending import usage_of
 
 
@@ -28,13 +28,13 @@ class Draw(NamedTuple):
 
     @property
     def unusable(self) -> bool:
-        """A failed call is not that: the next run repeats the same draw."""
+        """Whether a reply came that holds no answer. A failed call has no reply, and the next run repeats it."""
         return self.raw is not None and self.value is None
 
 
 def drawn(request: Request, raw: str) -> Draw:
     reply = from_json(raw)
-    value = request.parse(text_of(reply, request.prefill))
+    value = request.parse(answer_of(reply, request.prefill))
     notes = reply.get("seconds"), reply.get("asked_for_logprobs", False)
     return Draw(request, raw, value, has_probabilities(reply), usage_of(reply), *notes)
 
@@ -51,7 +51,8 @@ def check_probabilities(judge: Judge, draws: Sequence[Draw]) -> None:
         what = what if tokens_of(lacking[0].reply or {}) else "log-probabilities"
         raise NoProbabilities(
             f"{judge.name}: the server gives no {what}. Set top_k = 0 (--top-k 0) for hard answers alone, "
-            "and absolute_draws or pairwise_draws for sampled soft ones."
+            "and absolute_draws or pairwise_draws for sampled soft ones.",
+            judge.name,
         )
 
 
@@ -61,8 +62,8 @@ def check_usable(judge: Judge, draws: Sequence[Draw], most: float) -> None:
     if len(missing) > most * len(draws):
         reply = next((draw.reply for draw in missing if draw.raw), None) or {}
         finish = choice_of(reply).get("finish_reason")
-        advice = " A model that thinks first needs that switched off, or thinking_tokens."
+        advice = " A model that thinks first needs that switched off, or thinking_tokens." if finish == "length" else ""
         raise JudgeError(
             f"{judge.name}: {len(missing):,} of {len(draws):,} requests have no usable answer. One reply was "
-            f"{text_of(reply)[:200]!r} (finish reason {finish}).{advice * (finish == 'length')}"
+            f"{text_of(reply)[:200]!r} (finish reason {finish}).{advice}"
         )

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 Reply = dict[str, Any]  # an OpenAI chat completion
 UNMEASURED = -9999.0  # what providers report for a token whose probability they did not keep
+BRACKETS = re.compile(r"\[\[\s*([^\[\]]*?)\s*\]\]", re.ASCII)  # an answer, as in [[0.5]]
 
 
 def any_text(text: str) -> str | None:
@@ -78,6 +80,11 @@ def continued(prefill: str, text: str) -> str:
 def text_of(reply: Reply, prefill: str = "") -> str:
     text = (choice_of(reply).get("message") or {}).get("content")
     return continued(prefill, text) if isinstance(text, str) and text else ""
+
+
+def answer_of(reply: Reply, prefill: str = "") -> str:
+    """The reply's text without the model's thinking. Thinking that was never finished holds no answer."""
+    return text_of(reply, prefill).rpartition("</think>")[2].partition("<think>")[0]
 
 
 def tokens_of(reply: Reply) -> list[dict[str, Any]]:

@@ -1,16 +1,13 @@
 """What calls will cost, and the hard cap on what they may."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from howhard.errors import JudgeError
+from howhard.judges.config import Judge
 from howhard.judges.request import Reply, Request
-
-if TYPE_CHECKING:
-    from howhard.judges.config import Judge
 
 CHARACTERS_PER_TOKEN = 3.0  # prose has about four and sums fewer, so estimates err on the high side
 TOKENS_AROUND_MESSAGES = 16
@@ -23,6 +20,13 @@ class Meter:
     calls: int = 0
     dollars: float = 0.0
     probed: bool = False
+
+
+_METERS: dict[tuple[str, str], Meter] = defaultdict(Meter)
+
+
+def meter_of(judge: Judge) -> Meter:
+    return _METERS[judge.run_id, judge.name]
 
 
 def price(judge: Judge, prompt_tokens: float, reply_tokens: float) -> float:
@@ -65,13 +69,20 @@ def quote(judge: Judge, requests: Sequence[Request]) -> str:
 
 def check_cap(judge: Judge, calls: int, dollars: float) -> None:
     """Refuse calls that would take the run past either cap."""
-    if judge.meter.calls + calls > judge.max_calls:
+    if meter_of(judge).calls + calls > judge.max_calls:
         passed = f"max_calls = {judge.max_calls:,}"
-    elif judge.meter.dollars + dollars > judge.max_cost:
+    elif meter_of(judge).dollars + dollars > judge.max_cost:
         passed = f"max_cost = ${judge.max_cost:,.2f}"
     else:
         return
     raise JudgeError(
-        f"{judge.name}: stopped after {judge.meter.calls:,} calls, because {calls:,} more would pass the cap "
+        f"{judge.name}: stopped after {meter_of(judge).calls:,} calls, because {calls:,} more would pass the cap "
         f"{passed}. Every reply so far is stored; raise the cap (--max-calls, --max-cost) to go on."
     )
+
+
+def announce(judge: Judge, requests: Iterable[Request]) -> None:
+    """Say what these requests will cost, and refuse them if that is past a cap."""
+    listed = list(requests)
+    print(quote(judge, listed), file=sys.stderr)
+    check_cap(judge, len(listed), estimate(judge, listed)[2])

@@ -15,11 +15,11 @@ import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from howhard.errors import InputError
+from howhard.files.plans import digest
 from howhard.files.writer import replacing
 from howhard.judges.config import Judge
 from howhard.judges.request import Reply, has_probabilities
 from howhard.paths import cache_dir
-from howhard.plans import digest
 
 FORMAT = 1
 SCHEMA = f"""
@@ -34,8 +34,10 @@ COMMIT;
 """
 
 
-class Ticket(NamedTuple):
-    ticket: str
+class SentRequest(NamedTuple):
+    """A request that went out in a sheet or a batch, with the name under which its answer will come back."""
+
+    name: str
     key: str
     judge: str
     model: str
@@ -84,13 +86,13 @@ class Store:
         query = "SELECT key, reply FROM replies WHERE key IN (SELECT value FROM json_each(?)) ORDER BY scored"
         return dict(self.sql(query, json.dumps(list(keys))))
 
-    def hand_out(self, tickets: Iterable[Ticket]) -> None:
-        columns = ", ".join(f"json_extract(value, '$[{i}]')" for i in range(len(Ticket._fields)))
-        self.sql(f"INSERT OR IGNORE INTO tickets SELECT {columns} FROM json_each(?)", json.dumps(list(tickets)))
+    def note_sent(self, requests: Iterable[SentRequest]) -> None:
+        columns = ", ".join(f"json_extract(value, '$[{i}]')" for i in range(len(SentRequest._fields)))
+        self.sql(f"INSERT OR IGNORE INTO tickets SELECT {columns} FROM json_each(?)", json.dumps(list(requests)))
 
-    def ticket(self, name: str) -> Ticket | None:
+    def sent_request(self, name: str) -> SentRequest | None:
         found = self.sql("SELECT * FROM tickets WHERE ticket = ?", name)
-        return Ticket(*found[0]) if found else None
+        return SentRequest(*found[0]) if found else None
 
     @contextmanager
     def turn_to_ask(self, judge: Judge) -> Iterator[None]:

@@ -1,19 +1,20 @@
 """The four kinds of call, as requests to a judge and as values."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from howhard.decoding import ANSWER, decode, parse_answer
-from howhard.judgements import judgement_prompt
 from howhard.judges.asking import MOST_UNUSABLE, ask
 from howhard.judges.config import Judge
+from howhard.judges.decoding import ANSWER, decode, parse_answer
+from howhard.judges.difficulty import judgement_prompt
 from howhard.judges.draws import Draw, check_usable
-from howhard.judges.request import Request
-from howhard.prompts import prompt
-from howhard.study import Context
+from howhard.judges.prompts import prompt
+from howhard.judges.request import BRACKETS, Request
+from howhard.study.settings import Context
 
 Kind = Literal["absolute", "fine", "pairwise", "ranking"]
 LETTERS = "ABCDEF"
@@ -35,7 +36,7 @@ Answer = Callable[[Sequence[Call]], Answers]
 
 def parse_ranking(text: str, letters: str) -> tuple[int, ...] | None:
     """The places of the items from hardest to easiest. None unless each letter stands exactly once."""
-    found = re.findall(r"\[\[(.*?)\]\]", text.rpartition("</think>")[2], re.DOTALL)
+    found = BRACKETS.findall(text)
     # One bracket for all the letters, or one for each.
     for answer in (found[-1], "".join(found)) if found else ():
         named = re.sub(r"TASK|[\W_]", "", answer.upper())
@@ -66,11 +67,11 @@ def _value(call: Call, draw: Draw) -> Any:
     if draw.value is None or call.kind == "fine" or call.kind == "ranking":
         return draw.value
     decoded = decode(draw.reply or {}, call.kind, draw.request.prefill)
-    return decoded.soft if decoded.soft == decoded.soft else decoded.hard
+    return decoded.hard if math.isnan(decoded.soft) else decoded.soft
 
 
 @dataclass(frozen=True)
-class Examiner:
+class Asker:
     """Puts calls about a bank's items to one judge. Each call is exactly one request."""
 
     judge: Judge

@@ -14,8 +14,8 @@ import pandas as pd
 from scipy.special import expit, logit, ndtri
 from scipy.stats import norm
 
+from howhard.judges.designs import linked_sets
 from howhard.rating.calls import Answers
-from howhard.rating.design import linked_sets
 from howhard.stats.inputs import Floats
 from howhard.stats.sparse_pairs import SparsePairsFit, fit_sparse_pairs
 from howhard.stats.ties import tie
@@ -130,7 +130,7 @@ def fit_scores(ids: Sequence[str], answers: Answers) -> Scores:
 
 
 def consistency(ids: Sequence[str], answers: Answers) -> float:
-    """The share of comparisons that the answers before them foretell. Chance is a half.
+    """The share of comparisons that the answers before them predict. Chance is a half.
 
     Scores fitted with a comparison nearly always follow it, and adapted later pairs give it away too.
     """

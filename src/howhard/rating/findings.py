@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from howhard.rating.job import Ratings
 from howhard.rating.scale import RECOMMENDED_ANCHORS
+from howhard.report.tables import with_interval
 from howhard.stats.anchors import ALPHA, LEAST_ANCHORS
 from howhard.stats.inputs import listing
 
@@ -19,30 +20,30 @@ def judged_by(ratings: Ratings) -> str:
     return "; ".join(ratings.judges.note.unique())
 
 
-def _conduct(ratings: Ratings) -> list[str]:
+def _on_judges(ratings: Ratings) -> list[str]:
     sentences = []
-    for name, own in ratings.judges.groupby("judge", sort=False):
-        sentence = f"{name} ({own.note.iloc[0]}) took {own.calls.sum():,} calls in the {ratings.format} format"
+    for name, rows in ratings.judges.groupby("judge", sort=False):
+        sentence = f"{name} ({rows.note.iloc[0]}) took {rows.calls.sum():,} calls in the {ratings.format} format"
         if ratings.screen is None:
             sentence += ", and was not screened."
         else:
             screen = ratings.screen[ratings.screen.judge == name]
             sentence += f", after passing the screen with {screen.right.sum()} of {screen.of.sum()} right."
-        if own.unusable.any():
-            sentence += f" {own.unusable.sum():,} replies held no usable answer."
-        if own.failed.any():
-            sentence += f" {own.failed.sum():,} calls failed; the same command asks them again."
-        if len(compared := own.dropna(subset="position")):
+        if rows.unusable.any():
+            sentence += f" {rows.unusable.sum():,} replies held no usable answer."
+        if rows.failed.any():
+            sentence += f" {rows.failed.sum():,} calls failed; the same command asks them again."
+        if len(compared := rows.dropna(subset="position")):
             weight = compared.position_se**-2
             position, reach = np.average(compared.position, weights=weight), 1.96 / np.sqrt(weight.sum())
-            low, bias, high = expit([position - reach, position, position + reach])
+            bias, low, high = 100 * expit([position, position - reach, position + reach])
             sentence += (
                 " Position bias, which the fit removes: of two equal items it calls the first harder "
-                f"{bias:.0%} of the time ({low:.0%} to {high:.0%})."
+                f"in {with_interval(bias, low, high, decimals=0)} of 100 calls."
             )
-        if len(tested := own.dropna(subset="consistency")):
+        if len(tested := rows.dropna(subset="consistency")):
             share = np.average(tested.consistency, weights=tested.calls)
-            sentence += f" Consistency: its earlier answers foretell {share:.0%} of its comparisons (chance: 50%)."
+            sentence += f" Consistency: its earlier answers predict {share:.0%} of its comparisons (chance: 50%)."
         sentences.append(sentence)
     return sentences
 
@@ -70,11 +71,11 @@ def findings(ratings: Ratings) -> list[str]:
     def among(chosen: Any) -> str:
         return f" in {listing(domains.domain[chosen])}" if len(domains) > 1 else ""
 
-    sentences = _conduct(ratings)
+    sentences = _on_judges(ratings)
     # Domains whose anchors speak against the judge come first.
     anchored = domains[domains.anchors > 0].sort_values("p_value", ascending=False, kind="stable")
     for row in anchored[:MOST_DOMAINS].itertuples():
-        sentences.append(f"{row.domain}: " * (len(domains) > 1) + _on_anchors(row))
+        sentences.append(f"{row.domain}: {_on_anchors(row)}" if len(domains) > 1 else _on_anchors(row))
     if len(anchored) > MOST_DOMAINS:
         sentences.append(f"domains.csv has the other {len(anchored) - MOST_DOMAINS} domains with anchors.")
     if (relative := ~domains.calibrated).any():

@@ -1,6 +1,6 @@
 """`howhard.rate`: from a table of items to ratings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,20 +11,21 @@ import pandas as pd
 from howhard.errors import InputError
 from howhard.explain.saved import read_hypotheses
 from howhard.files.inputs import read_items
+from howhard.files.plans import Plan, hashed
 from howhard.files.reader import Source
+from howhard.files.settings import validated
 from howhard.judges.asking import FURTHER_DRAWS, gather
-from howhard.judges.config import Judge, choose_judges
+from howhard.judges.config import Judge, JudgeChoice, JudgeSettings, choose_judges
+from howhard.judges.spending import meter_of
 from howhard.paths import BUNDLED
-from howhard.rating.calls import Examiner
+from howhard.rating.budget import JudgeRun, hard_if_need_be, planned_calls, quote, score, share_budget
+from howhard.rating.calls import Asker
 from howhard.rating.evidence import pooled
-from howhard.rating.formats import DEFAULT_FORMAT, recipe_of
-from howhard.rating.plan_file import PlanFile
+from howhard.rating.formats import DEFAULT_FORMAT, design_of
 from howhard.rating.reasons import reason_requests, reasons_for
 from howhard.rating.scale import on_scale
 from howhard.rating.screen import require_passed, screen_calls, screen_results
-from howhard.rating.sittings import Sitting, hard_if_need_be, quote, score, share_budget
-from howhard.settings import validated
-from howhard.study import Context
+from howhard.study.settings import Context
 
 EXAMPLE = BUNDLED / "data" / "example" / "new_items.csv"
 COLUMNS = ["item_id", "score", "se", "rank", "difficulty", "low", "high", "p_correct", "score_se"]
@@ -42,20 +43,12 @@ class Ratings:
     reasons: pd.DataFrame | None = None  # domain, item_id, hypothesis, adds
 
 
-def _judges(judge: str | Judge | Sequence[str | Judge] | None, settings: dict[str, Any] | None) -> list[Judge]:
-    given = [judge] if isinstance(judge, str | Judge) else list(judge or [])
-    if not given:
-        return choose_judges(None, settings)
-    judges = [j for one in given for j in ([one] if isinstance(one, Judge) else choose_judges(one, settings))]
-    return list({one.id: one for one in judges}.values())
-
-
 def _tables(items: pd.DataFrame, scores: list[dict[str, pd.DataFrame]]) -> tuple[pd.DataFrame, pd.DataFrame]:
     tables, rows = [], []
-    for domain, own in items.groupby("domain"):
-        nothing = pd.DataFrame(index=own.item_id, columns=["score", "se"], dtype=float)
-        ratings, found = on_scale(own, pooled([judged.get(str(domain), nothing) for judged in scores]))
-        tables.append(own[["item_id", "domain", "text"]].join(ratings, on="item_id"))
+    for domain, group in items.groupby("domain"):
+        nothing = pd.DataFrame(index=group.item_id, columns=["score", "se"], dtype=float)
+        ratings, found = on_scale(group, pooled([judged.get(str(domain), nothing) for judged in scores]))
+        tables.append(group[["item_id", "domain", "text"]].join(ratings, on="item_id"))
         rows.append({"domain": domain} | found)
     table = pd.concat(tables).sort_values(["domain", "rank", "item_id"], ignore_index=True)
     if table.known.isna().all():
@@ -65,7 +58,7 @@ def _tables(items: pd.DataFrame, scores: list[dict[str, pd.DataFrame]]) -> tuple
 
 def rate(
     items: Source,
-    judge: str | Judge | Sequence[str | Judge] | None = None,
+    judge: JudgeChoice = None,
     *,
     budget: int | None = None,
     format: str = DEFAULT_FORMAT,
@@ -75,7 +68,7 @@ def rate(
     replan: bool = False,
     seed: int = 0,
     columns: Mapping[str, str] | None = None,
-    judge_settings: dict[str, Any] | None = None,
+    judge_settings: JudgeSettings | None = None,
     domains: Mapping[str, Context] | None = None,
     **context: Any,
 ) -> Ratings:
@@ -86,7 +79,7 @@ def rate(
     With a folder for `plans`, a later run on more items keeps every earlier call.
     `context` is audience, subject, task_format and time_limit; `domains` gives some domains their own.
     """
-    judges = _judges(judge, judge_settings)
+    judges = list({one.id: one for one in choose_judges(judge, judge_settings)}.values())
     source = EXAMPLE if isinstance(items, str | Path) and str(items) == "example" else items
     table = read_items(source, columns)
     saved = read_hypotheses(Path(hypotheses)) if hypotheses else None
@@ -100,25 +93,28 @@ def rate(
     shipped = None if isinstance(source, pd.DataFrame) else Path(source).with_suffix(".plans")
     matching = [] if saved is None else reason_requests(saved, table)
 
-    def sitting(one: Judge, budget: int | None) -> Sitting:
+    def prepare(one: Judge, budget: int | None) -> JudgeRun:
         if budget is not None:  # a call that timed out may be billed, and its repeat is not in the plan
-            one = one.model_copy(update={"max_calls": min(one.max_calls, one.meter.calls + budget)})
-        recipe = recipe_of(one, format, seed)
-        settings = {"judge": one.id, "kinds": recipe.kinds, "seed": seed, "context": common.model_dump()}
-        file = PlanFile(settings, Path(plans) if plans else None, shipped, replan)
-        return Sitting(Examiner(one, texts, contexts), recipe, file, screen_calls(recipe.kinds if screen else []))
+            one = one.model_copy(update={"max_calls": min(one.max_calls, meter_of(one).calls + budget)})
+        design = design_of(one, format, seed)
+        settings = {"judge": one.id, "kinds": design.kinds, "seed": seed, "context": common.model_dump()}
+        # Other settings have another file, so no plan is ever applied to the wrong judge or format.
+        name = f"{'-'.join(design.kinds)}-{hashed(settings):015x}.json"
+        plan = Plan(Path(plans, name) if plans else None, settings, shipped / name if shipped else None)
+        calls = [] if replan else planned_calls(plan)
+        return JudgeRun(Asker(one, texts, contexts), design, plan, calls, screen_calls(design.kinds if screen else []))
 
     def attempt(judges: list[Judge], budget: int | None) -> Ratings:
-        sittings = [sitting(one, budget) for one in judges]
-        budgets = share_budget(bank, sittings, budget, len(matching) * (1 + FURTHER_DRAWS))
-        shares, screened = list(zip(sittings, budgets, strict=True)), None
+        runs = [prepare(one, budget) for one in judges]
+        budgets = share_budget(bank, runs, budget, len(matching) * (1 + FURTHER_DRAWS))
+        shares, screened = list(zip(runs, budgets, strict=True)), None
         if any(one.dry_run for one in judges):
-            gather([partial(quote, bank, s, calls, matching * (s is sittings[0])) for s, calls in shares])
+            gather([partial(quote, bank, s, calls, matching if s is runs[0] else []) for s, calls in shares])
         if screen:
-            screened = pd.concat(gather([partial(screen_results, s.judge, s.recipe.kinds) for s in sittings]))
+            screened = pd.concat(gather([partial(screen_results, s.judge, s.design.kinds) for s in runs]))
             require_passed(screened)
-        scores, conduct = zip(*gather([partial(score, bank, s, calls) for s, calls in shares]), strict=True)
-        why = None if saved is None else reasons_for(sittings[0].judge, saved, table)
-        return Ratings(*_tables(table, list(scores)), pd.concat(conduct, ignore_index=True), screened, format, why)
+        scores, diagnostics = zip(*gather([partial(score, bank, s, calls) for s, calls in shares]), strict=True)
+        why = None if saved is None else reasons_for(runs[0].judge, saved, table)
+        return Ratings(*_tables(table, list(scores)), pd.concat(diagnostics, ignore_index=True), screened, format, why)
 
     return hard_if_need_be(attempt, judges, budget)

@@ -10,17 +10,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from howhard.judges.asking import FURTHER_DRAWS
-from howhard.plans import hashed
+from howhard.files.plans import hashed
+from howhard.judges.asking import draws_left
+from howhard.judges.designs import Guess, calls_to_link, sweep
 from howhard.rating.calls import TOGETHER, Answer, Answers, Call, Kind
-from howhard.rating.design import Guess, calls_to_link, sweep
 from howhard.rating.evidence import fit_scores
 
 Bank = Mapping[str, Sequence[str]]  # ids by domain
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Design:
     """How one judge is asked."""
 
     alone: Kind | None = None  # the call that shows one item
@@ -42,21 +42,21 @@ def _by_domain(plan: Sequence[Call]) -> dict[str, list[Call]]:
     return calls
 
 
-def _unestimated(ids: Sequence[str], plan: Sequence[Call], recipe: Recipe) -> list[str]:
-    shown = {call.items[0] for call in plan if call.kind == recipe.alone}
-    return [item for item in ids if item not in shown] if recipe.alone else []
+def _unestimated(ids: Sequence[str], plan: Sequence[Call], design: Design) -> list[str]:
+    shown = {call.items[0] for call in plan if call.kind == design.alone}
+    return [item for item in ids if item not in shown] if design.alone else []
 
 
-def _still_needed(ids: Sequence[str], plan: Sequence[Call], recipe: Recipe) -> int:
+def _still_needed(ids: Sequence[str], plan: Sequence[Call], design: Design) -> int:
     groups = [call.items for call in plan]
-    links = calls_to_link(ids, groups, TOGETHER[recipe.together]) if recipe.together else 0
-    return len(_unestimated(ids, plan, recipe)) + links
+    links = calls_to_link(ids, groups, TOGETHER[design.together]) if design.together else 0
+    return len(_unestimated(ids, plan, design)) + links
 
 
-def least_calls(bank: Bank, plan: Sequence[Call], recipe: Recipe) -> list[int]:
+def least_calls(bank: Bank, plan: Sequence[Call], design: Design) -> list[int]:
     """By domain: the plan so far, and what it takes to estimate each item once and to link them all."""
     planned = _by_domain(plan)
-    return [len(planned[d]) + _still_needed(ids, planned[d], recipe) for d, ids in bank.items()]
+    return [len(planned[d]) + _still_needed(ids, planned[d], design) for d, ids in bank.items()]
 
 
 def fair_shares(least: Sequence[int], sizes: Sequence[int], budget: int) -> list[int]:
@@ -71,16 +71,17 @@ def fair_shares(least: Sequence[int], sizes: Sequence[int], budget: int) -> list
 
 def _further_draws(plan: Sequence[Call], answers: Answers) -> list[Call]:
     """For questions whose every reply was unusable. A failed call is repeated by the next run instead."""
-    settled = {call[:3] for call in plan if answers.get(call, True) is not None}
-    last = {call[:3]: call for call in plan if call[:3] not in settled}
-    return [call._replace(draw=call.draw + 1) for call in last.values() if call.draw < FURTHER_DRAWS]
+    unusable = defaultdict(list)  # by question, for each of its draws
+    for call in plan:
+        unusable[call._replace(draw=0)].append(call in answers and answers[call] is None)
+    return [call._replace(draw=len(draws)) for call, draws in unusable.items() if draws_left(draws) > 0 and all(draws)]
 
 
-def _adapts(recipe: Recipe, answers: Answers) -> bool:
+def _adapts(design: Design, answers: Answers) -> bool:
     """A 0 or 1 about two distant items says little. A probability says as much as about two close ones."""
     verdicts = [p in (0, 1) for call, p in answers.items() if call.kind == "pairwise" and p is not None]
-    hard = fmean(verdicts) > 0.5 if verdicts else not recipe.soft
-    return recipe.adapt and recipe.together == "pairwise" and hard
+    hard = fmean(verdicts) > 0.5 if verdicts else not design.soft
+    return design.adapt and design.together == "pairwise" and hard
 
 
 def _guess(ids: Sequence[str], answers: Answers) -> Guess | None:
@@ -92,50 +93,50 @@ def _guess(ids: Sequence[str], answers: Answers) -> Guess | None:
     return dict(zip(ids, zip(scores.score.fillna(0.0), se, strict=True), strict=True))
 
 
-def _groups(ids: Sequence[str], plan: list[Call], answers: Answers, recipe: Recipe, room: int) -> list[tuple]:
+def _groups(ids: Sequence[str], plan: list[Call], answers: Answers, design: Design, room: int) -> list[tuple]:
     """One sweep. For a judge that is slow to answer: all that is left, or half if it can then adapt."""
-    asked = [call.items for call in plan if call.kind == recipe.together]
-    own = {call: answers[call] for call in plan if answers.get(call) is not None}
-    unanswered, adapts = set(asked) - {call.items for call in own}, _adapts(recipe, own)
-    guess = _guess(ids, own) if adapts else None
+    asked = [call.items for call in plan if call.kind == design.together]
+    usable = {call: answers[call] for call in plan if answers.get(call) is not None}
+    unanswered, adapts = set(asked) - {call.items for call in usable}, _adapts(design, usable)
+    guess = _guess(ids, usable) if adapts else None
     enough = max(len(ids) // 2, len(asked) // 4)
-    if recipe.waits:
+    if design.waits:
         enough = room // 2 if adapts and guess is None else room
-    size, new = TOGETHER[str(recipe.together)], list[tuple]()
-    # A remainder of a few calls is not worth a round of its own.
+    size, new = TOGETHER[str(design.together)], list[tuple]()
+    # A remainder of a few calls is not worth a round of its usable.
     while (left := room - len(new)) and (len(new) < enough or left < len(ids) / 2):
-        if not (more := sweep(ids, asked + new, left, size, recipe.seed, guess, unanswered)):
+        if not (more := sweep(ids, asked + new, left, size, design.seed, guess, unanswered)):
             break
         new += more
     return new
 
 
 def _round(
-    domain: str, ids: Sequence[str], plan: list[Call], answers: Answers, recipe: Recipe, room: int
+    domain: str, ids: Sequence[str], plan: list[Call], answers: Answers, design: Design, room: int
 ) -> list[Call]:
-    if recipe.alone and (new := _unestimated(ids, plan, recipe)):
-        return [Call(domain, recipe.alone, (item,)) for item in new]
-    if again := _further_draws(plan, answers)[: room - _still_needed(ids, plan, recipe)]:
+    if design.alone and (new := _unestimated(ids, plan, design)):
+        return [Call(domain, design.alone, (item,)) for item in new]
+    if again := _further_draws(plan, answers)[: room - _still_needed(ids, plan, design)]:
         return again
     draws = Counter(call.items for call in plan)
-    if recipe.together:
-        groups = _groups(ids, plan, answers, recipe, room) if room else []
-    elif recipe.alone == "fine" or not recipe.soft:
+    if design.together:
+        groups = _groups(ids, plan, answers, design, room) if room else []
+    elif design.alone == "fine" or not design.soft:
         passes = range(room // len(ids) + max(draws.values()))
-        turns = sorted((draws[item,] + more, hashed(recipe.seed, item), item) for item in ids for more in passes)
+        turns = sorted((draws[item,] + more, hashed(design.seed, item), item) for item in ids for more in passes)
         groups = [(item,) for *_, item in turns[:room]]
     else:  # a soft answer is the same at every draw
         groups = []
     calls = []
     for group in groups:
-        calls.append(Call(domain, recipe.kinds[-1], group, draws[group]))
+        calls.append(Call(domain, design.kinds[-1], group, draws[group]))
         draws[group] += 1
     return calls
 
 
 def collect(
     bank: Bank,
-    recipe: Recipe,
+    design: Design,
     budget: int,
     answer: Answer,
     plan: Sequence[Call] = (),
@@ -146,13 +147,13 @@ def collect(
     `save` gets each round's new calls before they are asked.
     """
     plan, answers = list(plan), answer(plan) if plan else {}
-    shares = fair_shares(least_calls(bank, plan, recipe), [len(ids) for ids in bank.values()], budget)
+    shares = fair_shares(least_calls(bank, plan, design), [len(ids) for ids in bank.values()], budget)
     while True:
         planned = _by_domain(plan)
         new = [
             call
             for (domain, ids), share in zip(bank.items(), shares, strict=True)
-            for call in _round(domain, ids, planned[domain], answers, recipe, share - len(planned[domain]))
+            for call in _round(domain, ids, planned[domain], answers, design, share - len(planned[domain]))
         ]
         if not new:
             return plan, answers

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
 
-from howhard.bank import ASSUMED_SIGMA, known_difficulties
 from howhard.stats.anchors import LEAST_ANCHORS, answers_worth, fit_anchor_line
 from howhard.stats.rasch import expected_p_correct
+from howhard.study.bank import ASSUMED_SIGMA, known_difficulties
 
 RECOMMENDED_ANCHORS = 20
 

@@ -13,8 +13,8 @@ from howhard.errors import JudgeError
 from howhard.files.reader import read_table
 from howhard.judges.config import Judge
 from howhard.paths import BUNDLED
-from howhard.rating.calls import Answers, Call, Examiner, Kind
-from howhard.study import Context
+from howhard.rating.calls import Answers, Asker, Call, Kind
+from howhard.study.settings import Context
 
 DOMAIN = "screen"
 CONTEXT = Context(subject="general knowledge and skills", time_limit=None)
@@ -31,21 +31,21 @@ def screen_calls(kinds: Sequence[Kind]) -> list[Call]:
     return [Call(DOMAIN, kind, items) for kind in kinds for items in shown.get(kind, [(i,) for i in _SIX])]
 
 
-def screen_examiner(judge: Judge) -> Examiner:
+def screen_asker(judge: Judge) -> Asker:
     pairs = read_table(BUNDLED / "data" / "screen.csv", ["easy", "hard"])
     texts = zip(EASY + HARD, [*pairs.easy, *pairs.hard], strict=True)
-    return Examiner(judge, {(DOMAIN, name): text for name, text in texts}, {DOMAIN: CONTEXT}, sheet=DOMAIN)
+    return Asker(judge, {(DOMAIN, name): text for name, text in texts}, {DOMAIN: CONTEXT}, sheet=DOMAIN)
 
 
 def _verdicts(kind: Kind, answers: Answers) -> list[bool]:
     """For each easy and hard task that usable answers set side by side: is the hard one judged harder?"""
-    own = {call.items: answers[call] for call in screen_calls([kind]) if answers.get(call) is not None}
+    given = {call.items: answers[call] for call in screen_calls([kind]) if answers.get(call) is not None}
     if kind == "pairwise":
-        return [p > 0.5 if first in HARD else p < 0.5 for (first, _), p in own.items()]
+        return [p > 0.5 if first in HARD else p < 0.5 for (first, _), p in given.items()]
     if kind == "ranking":
-        ease = [{items[at]: place for place, at in enumerate(order)} for items, order in own.items()]
+        ease = [{items[at]: place for place, at in enumerate(order)} for items, order in given.items()]
     else:
-        ease = [{item: p for (item,), p in own.items()}]
+        ease = [{item: p for (item,), p in given.items()}]
     return [e[easy] > e[hard] for e in ease for easy, hard in product(EASY, HARD) if easy in e and hard in e]
 
 
@@ -56,9 +56,9 @@ def _passes(verdicts: list[bool]) -> bool:
 
 def screen_results(judge: Judge, kinds: Sequence[Kind]) -> pd.DataFrame:
     """A row per kind of call: how many comparisons were right, of how many, and whether that passes."""
-    answers = screen_examiner(judge)(screen_calls(kinds))
+    answers = screen_asker(judge)(screen_calls(kinds))
     verdicts = {kind: _verdicts(kind, answers) for kind in kinds}
-    rows = [(judge.name, kind, sum(own), len(own), _passes(own)) for kind, own in verdicts.items()]
+    rows = [(judge.name, kind, sum(given), len(given), _passes(given)) for kind, given in verdicts.items()]
     return pd.DataFrame(rows, columns=["judge", "kind", "right", "of", "passed"])
 
 

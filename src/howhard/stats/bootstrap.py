@@ -1,4 +1,4 @@
-"""Spearman correlations with item-bootstrap intervals, on resamples that all conditions share."""
+"""The bootstrap over items: resamples as counts, percentile intervals, and Spearman correlations."""
 
 import hashlib
 from collections.abc import Iterator
@@ -63,6 +63,18 @@ def bootstrap_spearman(estimates: pd.DataFrame, n_resamples: int = 10_000, seed:
 def interval(draws: pd.Series | pd.DataFrame, level: float = 0.95) -> pd.Series | pd.DataFrame:
     """The percentile interval, `low` and `high`, of a series of draws or of each column; NaN is skipped."""
     return draws.quantile([(1 - level) / 2, (1 + level) / 2]).set_axis(["low", "high"]).T
+
+
+def estimate_and_interval(draws: Floats) -> tuple[float, float, float]:
+    """The sample's value, which is the first of the draws, and the 95% interval of the others."""
+    low, high = interval(pd.Series(draws[1:]).replace([np.inf, -np.inf], np.nan))
+    return float(draws[0]), float(low), float(high)
+
+
+def resamples_of(n: int, count: int, seed: int) -> Floats:
+    """How often each of n items is drawn: a row of ones for the sample itself, then `count` resamples."""
+    drawn = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), count)
+    return np.vstack([np.ones(n), drawn])
 
 
 def resample_counts(domain: str, n_items: int, n_resamples: int, seed: int) -> Iterator[Floats]:

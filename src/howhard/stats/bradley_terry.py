@@ -7,11 +7,12 @@ import choix
 import numpy as np
 import pandas as pd
 
-from howhard.errors import InputError
-from howhard.stats.comparisons import Comparisons, comparisons, pair_loss, pair_slopes
+from howhard.stats.comparisons import Comparisons, comparisons, pair_slopes
 from howhard.stats.inputs import Codes, Floats
+from howhard.stats.sparse_pairs import fit_sparse_pairs
 from howhard.stats.ties import tie
 
+SUREST = 1e-9  # where choix gives up, a judgement that is nearer to 0 or 1 counts as this near
 PENALTY_NOTICE = (
     "No maximum likelihood estimate exists, because some items never lost to the rest. "
     "The order comes from the judgements, but the distances come from a penalty."
@@ -52,7 +53,7 @@ def fit_bradley_terry(pairs: pd.DataFrame) -> BradleyTerryFit:
     values, vectors = _information(score, wins)
     # choix loses digits, or gives up, when some items hang on probabilities like 1e-12.
     if not solved or values[0] < 1e-6 * values[-1]:
-        score = _newton(score, wins)
+        score = _by_newton(wins)
         values, vectors = _information(score, wins)
 
     se = np.sqrt(vectors**2 @ (1 / values))
@@ -87,37 +88,11 @@ def _information(score: Floats, wins: Floats) -> tuple[Floats, Floats]:
     return np.maximum(values[:-1], 1e-16 * values[-1]), vectors[:, :-1]
 
 
-def _newton(score: Floats, wins: Floats) -> Floats:
-    """Damped Newton steps to the maximum of the likelihood."""
-    compared = wins + wins.T > 0
-    for _ in range(2000):
-        gap = score[:, None] - score
-        surplus, link = pair_slopes(gap, wins, wins.T)
-        step = _solve_network(surplus, link + 1e-300 * compared)
-        move = (step[:, None] - step) * compared
-        if np.abs(move).max() < 1e-8:
-            return score + step
-        size = 1 / max(1, np.max(np.abs(move) / (1 + np.abs(gap) / 2)))
-        limit = pair_loss(gap, wins, wins.T) * (1 + 1e-13)
-        while pair_loss(gap + size * move, wins, wins.T) > limit:
-            size /= 2
-        score = score + size * step
-    raise InputError("The Bradley-Terry fit did not converge: p_first_harder is too near 0 or 1. Round it.")
-
-
-def _solve_network(surplus: Floats, link: Floats) -> Floats:
-    """The Newton step, by removing items one at a time and passing their links on to their neighbours.
-
-    Unlike a general solver this never adds a weak link to an item's total and subtracts it again,
-    so a link of 1e-30 beside links of 0.25 keeps its digits. Overwrites its arguments.
-    """
-    n = len(link)
-    for k in range(n - 1, 0, -1):
-        share = link[k, :k] / link[k, :k].sum()
-        passed = np.outer(share, surplus[k, :k])
-        surplus[:k, :k] += passed - passed.T
-        link[:k, :k] += np.outer(share, link[k, :k])
-    step = np.zeros(n)
-    for k in range(1, n):
-        step[k] = (link[k, :k] @ step[:k] + surplus[k, :k].sum()) / link[k, :k].sum()
-    return step
+def _by_newton(wins: Floats) -> Floats:
+    """The same maximum, from the solver for sparse pairs."""
+    first, second = np.nonzero(np.triu(wins + wins.T))
+    total = (wins + wins.T)[first, second]
+    p = np.clip(wins[first, second] / total, SUREST, 1 - SUREST)
+    pairs = pd.DataFrame({"first": first, "second": second, "p_first_harder": p, "weight": total})
+    items = fit_sparse_pairs(pairs, position=False, errors=False, ridge=0).items
+    return items.sort_values("item_id", key=pd.to_numeric).score.to_numpy()

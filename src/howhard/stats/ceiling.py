@@ -1,6 +1,7 @@
 """How well even a perfect judge could agree with difficulties that are themselves estimates."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
@@ -21,3 +22,8 @@ def noise_ceiling(difficulty: ArrayLike, se: ArrayLike, seed: int = 0, repeats: 
     true = trust * (estimate - estimate.mean()) + np.sqrt(trust * error) * first
     a, b = (rankdata(x, axis=1) - (len(estimate) + 1) / 2 for x in (true, true + np.sqrt(error) * second))
     return float(np.mean((a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))))
+
+
+def r2_ceiling(items: pd.DataFrame) -> float:
+    """The R² of a perfect predictor: the share of the variance that is not error of measurement."""
+    return float(1 - (items.relative_se**2).mean() / items.difficulty.var())

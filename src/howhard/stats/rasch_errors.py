@@ -71,13 +71,13 @@ def _item_plus_origin(
     complete: Floats, lost: sparse.csr_array, by_user: sparse.csr_array | None, prior: Floats, cross: Floats
 ) -> tuple[Floats, Floats]:
     """The same for a large bank, whose errors are each item's own plus a shift common to all."""
-    own = complete - lost.power(2).sum(axis=0)
+    per_item = complete - lost.power(2).sum(axis=0)
     common = complete.sum() - np.sum(lost.sum(axis=1) ** 2)
     if by_user is None:
-        return 1 / own + 1 / common, cross / own
-    own_meat = by_user.power(2).sum(axis=0) + prior
+        return 1 / per_item + 1 / common, cross / per_item
+    per_item_meat = by_user.power(2).sum(axis=0) + prior
     common_meat = np.sum(by_user.sum(axis=1) ** 2) + prior.sum()
-    return own_meat / own**2 + common_meat / common**2, cross / own
+    return per_item_meat / per_item**2 + common_meat / common**2, cross / per_item
 
 
 def _gram(matrix: sparse.csr_array) -> Floats:

@@ -1,0 +1,35 @@
+"""What a judge's agreement is held against: no model at all, and a perfect judge."""
+
+import pandas as pd
+
+from howhard.stats.ceiling import noise_ceiling
+from howhard.study.baselines import BASELINES
+
+NO_MODEL = "no model"  # the `format` of a baseline
+
+
+def baselines(items: pd.DataFrame) -> pd.DataFrame:
+    """Scores that need no model, in the shape of a judge's estimates."""
+    cell = {"format": NO_MODEL, "decision": "-", "shots": "-", "remark": ""}
+    ids = items[["domain", "item_id"]]
+    return pd.concat([ids.assign(judge=name, **cell, score=items.text.map(rule)) for name, rule in BASELINES.items()])
+
+
+def with_criterion(estimates: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
+    """The judges' and the baselines' scores, each beside the item's Rasch `difficulty` and `relative_se`."""
+    judged = sample[sample.role == "judged"]
+    criterion = judged[["domain", "item_id", "difficulty", "relative_se"]]
+    return pd.concat([estimates, baselines(judged)]).merge(criterion, on=["domain", "item_id"])
+
+
+def ceilings(estimates: pd.DataFrame, seed: int) -> pd.Series:
+    """Each domain's noise ceiling, on the judged items."""
+    items = estimates.drop_duplicates(["domain", "item_id"]).sort_values("item_id").groupby("domain")
+    return pd.Series({domain: noise_ceiling(group.difficulty, group.relative_se, seed) for domain, group in items})
+
+
+def by_truth(estimates: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
+    """The estimates of domains whose items are all true/false statements, with that `answer` beside them."""
+    answers = sample.assign(answer=sample.reindex(columns=["answer"]).answer.astype(str).str.lower())
+    statements = answers.answer.isin(["true", "false"]).groupby(answers.domain).transform("all")
+    return estimates.merge(answers.loc[statements, ["domain", "item_id", "answer"]])

@@ -1,1 +1,0 @@
-"""Figures. Each function returns a matplotlib `Figure` and neither shows nor saves it."""

@@ -1,0 +1,1 @@
+"""How results are shown: pages, tables, sentences and the style of figures."""

@@ -1,0 +1,113 @@
+"""A study's item bank: its texts, its answers, and a difficulty for each item."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from howhard import datasets
+from howhard.datasets import Dataset
+from howhard.errors import InputError
+from howhard.files.inputs import read_items, read_log, read_matrix
+from howhard.files.settings import unknown
+from howhard.stats.rasch import difficulty_for, expected_p_correct
+from howhard.study.calibration import calibrate, prepare, summarise
+from howhard.study.log_calibration import fit_notes
+from howhard.study.settings import Study
+
+KNOWN = ["difficulty", "se", "p_correct"]
+ASSUMED_SIGMA = 1.0  # links logits and proportions where no answers show the spread of ability
+
+
+def load_data(study: Study) -> Dataset:
+    """The study's items and, unless it brings known difficulties, its log with each answer's domain."""
+    data = study.data
+    if data.items is None:
+        loaded = datasets.load(str(data.dataset))
+    else:
+        items, log = read_items(data.items, data.item_columns), None
+        if source := data.log or data.matrix:
+            log = (
+                read_log(source, data.log_columns, data.day_first)
+                if data.log
+                else read_matrix(source, data.log_columns)
+            )
+            items, log = _in_the_same_domains(study, items, log)
+        loaded = Dataset(items, log, "")
+    if strays := sorted(set(study.domains) - set(loaded.items.domain)):
+        raise InputError(f"{study.file}: [domains]: {unknown('domain', strays[0], set(loaded.items.domain))}")
+    return loaded
+
+
+def _in_the_same_domains(study: Study, items: pd.DataFrame, log: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Either file may be the one that names the domains."""
+    source, named = (study.data.log or study.data.matrix, "domain" in log and set(log.domain.unique()) != {"all"})
+    if not named:
+        if items.item_id.duplicated().any():
+            raise InputError(f"{source} needs a domain column, since {study.data.items} uses one id in two domains.")
+        log = log.assign(domain=log.item_id.map(items.set_index("item_id").domain).astype("category"))
+    elif set(items.domain) == {"all"}:
+        items = items.drop(columns="domain").merge(log[["domain", "item_id"]].drop_duplicates().astype(str))
+    answered = log[["domain", "item_id"]].drop_duplicates().astype(object).fillna("")
+    if strays := sorted(set(answered.itertuples(index=False)) - set(zip(items.domain, items.item_id, strict=True))):
+        domain, item = strays[0]
+        more = f" and {len(strays) - 1} more" if len(strays) > 1 else ""
+        where = f" of domain {domain!r}" if domain else ""
+        raise InputError(f"{source} has answers to item {item!r}{where}{more}, which {study.data.items} lacks.")
+    return items, log
+
+
+def known_difficulties(items: pd.DataFrame, sigma: float = ASSUMED_SIGMA) -> pd.DataFrame:
+    """The items that bring a `difficulty` or a `p_correct`, each with both, and `se` (NaN if not given)."""
+    known = items.reindex(columns=["domain", "item_id", *KNOWN]).astype(dict.fromkeys(KNOWN, float))
+    known = known.dropna(subset=["difficulty", "p_correct"], how="all")
+    # A proportion of 0 or 1 has no finite logit: take it to be rounded to whole percent.
+    implied = difficulty_for(known.p_correct.fillna(0.5).replace({0: 0.005, 1: 0.995}), sigma)
+    known["difficulty"] = known.difficulty.where(known.difficulty.notna(), implied)
+    known["p_correct"] = known.p_correct.where(known.p_correct.notna(), expected_p_correct(known.difficulty, sigma))
+    return known
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    bank: pd.DataFrame  # the items that have a difficulty, with it; `relative_se` is the error that can reorder them
+    removed: pd.DataFrame  # the responses that each filter took from each domain
+    summary: pd.DataFrame  # Table 1
+    notes: list[str]
+
+
+def _joined(items: pd.DataFrame, difficulties: pd.DataFrame) -> pd.DataFrame:
+    ids = {"domain": str, "item_id": str}
+    return items.drop(columns=KNOWN, errors="ignore").astype(ids).merge(difficulties.astype(ids), on=list(ids))
+
+
+def calibrate_study(study: Study, data: Dataset) -> Calibrated:
+    """Difficulties from the study's log, or else those that its items bring."""
+    if data.responses is None:
+        if (bank := _joined(data.items, known_difficulties(data.items))).empty:
+            raise InputError(f"{study.file} names no log or matrix, and no item has a difficulty or p_correct.")
+        note = (
+            f"No log: the difficulties are the study's own, linked to p_correct by an ability SD of {ASSUMED_SIGMA:g}."
+        )
+        bank = bank.assign(relative_se=bank.se)
+        return Calibrated(bank, pd.DataFrame(), bank.groupby("domain").size().to_frame("items"), [note])
+    try:
+        prepared = prepare(data.responses, study.filters)
+        calibration = calibrate(prepared)
+    except InputError as error:
+        raise InputError(f"{study.data.log or study.data.matrix or study.file}: {error}") from None
+    bank, steps = _joined(data.items, calibration.difficulties), prepared.removed.query("step != 'whole log'")
+    summary = summarise(prepared).merge(calibration.fits[["domain", "sigma"]])
+    # Drawing an able or a weak sample of pupils moves all the items together, and so leaves their order alone.
+    shared = bank.domain.map(dict(zip(summary.domain, summary.sigma**2 / summary.users, strict=True)))
+    return Calibrated(
+        bank.assign(relative_se=np.sqrt(np.maximum(bank.se**2 - shared, bank.se**2 / 4))),
+        steps.pivot_table("removed", "step", "domain", aggfunc="sum", fill_value=0, sort=False),
+        summary,
+        fit_notes(calibration) or ["Every fit converged, and every item has both right and wrong answers."],
+    )
+
+
+def calibrated_bank(study: Study) -> pd.DataFrame:
+    """All of notebook 01 in one call."""
+    return calibrate_study(study, load_data(study)).bank

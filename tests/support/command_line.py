@@ -1,0 +1,15 @@
+"""The `howhard` command, run in this process."""
+
+import sys
+from unittest.mock import patch
+
+import pytest
+
+from howhard.cli import main
+
+
+def howhard(*words):
+    """The exit status, or the message of an error."""
+    with patch.object(sys, "argv", ["howhard", *map(str, words)]), pytest.raises(SystemExit) as exit:
+        main()
+    return exit.value.code
