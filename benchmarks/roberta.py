@@ -18,9 +18,10 @@ import torch
 import transformers
 
 from howhard.explain.features import split_name
-from howhard.explain.items import item_texts, planned_items
+from howhard.explain.items import planned_items
 from howhard.explain.judge_predictors import scored_items
 from howhard.files.writer import write_csv
+from howhard.judges.items import item_texts
 from howhard.study.settings import load_study
 
 MODEL = "FacebookAI/roberta-base"

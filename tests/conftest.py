@@ -5,3 +5,12 @@ import pytest
 def own_cache(tmp_path, monkeypatch):
     """No test reads or writes the user's store."""
     monkeypatch.setenv("HOWHARD_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text):
+        (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+        return tmp_path / "t.csv"
+
+    return write

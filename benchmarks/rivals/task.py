@@ -8,12 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from howhard.explain.embedding import embed
-from howhard.explain.items import item_texts
 from howhard.explain.matching import match_hypotheses
 from howhard.explain.proposing import parse_hypotheses
 from howhard.files.plans import digest, hashed, plan_for
 from howhard.judges.asking import answers
 from howhard.judges.config import Judge
+from howhard.judges.items import item_texts
 from howhard.judges.prompts import fence, prompt
 
 HERE = Path(__file__).parent

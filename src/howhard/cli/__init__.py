@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from howhard.cli import judges, rate, studies
+from howhard.cli import calibrate, judges, rate, studies
 from howhard.errors import DryRun, HowhardError, Pending
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, a key among them
 )
 app.command()(studies.run)
-app.command()(studies.calibrate)
+app.command()(calibrate.calibrate)
 app.command()(rate.rate)
 app.command()(studies.explain)
 app.command()(studies.edit)

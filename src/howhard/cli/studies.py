@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from howhard.cli.options import Columns, Out, Publish, Replan, StudyName, column_names, with_judge_options
-from howhard.paths import default_folder
+from howhard.cli.options import Out, Publish, Replan, StudyName, with_judge_options
 
 
 @with_judge_options
@@ -62,28 +61,6 @@ def paper(out: Out = None) -> None:
     from howhard.pipeline import run_study
 
     print(run_study("example", None, out, "How hard is a new test item, and why?"))
-
-
-def calibrate(
-    log: Annotated[Path, Argument(help="A table with user_id, item_id and correct.", metavar="LOG")],
-    out: Out = None,
-    column: Columns = None,
-    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2027.")] = None,
-    min_item_responses: Annotated[int, Option(help="Drop items with fewer answers.", min=0)] = 1,
-    min_user_responses: Annotated[int, Option(help="Drop users with fewer answers.", min=0)] = 1,
-    min_session_items: Annotated[int, Option(help="Drop sessions with fewer items.", min=0)] = 1,
-) -> None:
-    """Rasch difficulties from a response log."""
-    from howhard.study.calibration import Filters
-    from howhard.study.log_calibration import calibrate_log
-
-    filters = Filters(
-        min_item_responses=min_item_responses,
-        min_user_responses=min_user_responses,
-        min_session_items=min_session_items,
-    )
-    out = out or default_folder(log.name.partition(".")[0])
-    print(calibrate_log(log, out, filters, column_names(column), day_first))
 
 
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:

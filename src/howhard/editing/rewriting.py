@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from howhard.explain.items import item_texts
 from howhard.judges.asking import FURTHER_DRAWS, answers
 from howhard.judges.config import Judge
+from howhard.judges.items import item_texts
 from howhard.judges.prompts import phrase, prompt
 from howhard.judges.request import Request
 

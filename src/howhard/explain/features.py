@@ -5,10 +5,11 @@ import pandas as pd
 
 from howhard.errors import InputError
 from howhard.explain.embedding import embed, tf_idf
-from howhard.explain.items import item_texts, training_ids
+from howhard.explain.items import training_ids
 from howhard.files.plans import digest
 from howhard.files.reader import read_table
 from howhard.files.values import numbers, refuse
+from howhard.judges.items import item_texts
 from howhard.study.job_settings import WORDS
 from howhard.study.settings import Study
 

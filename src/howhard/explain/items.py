@@ -7,7 +7,6 @@ from howhard.datasets import Dataset
 from howhard.errors import InputError
 from howhard.files.plans import Plan, digest, hashed
 from howhard.files.settings import unknown
-from howhard.judges.prompts import phrase
 from howhard.stats.ties import tie
 from howhard.study.bank import calibrate_study, load_data
 from howhard.study.settings import Study
@@ -16,16 +15,6 @@ SPLITS = ("generation", "verification", "test")
 BUCKETS = 10
 FEWEST = 10  # items in each set
 DRIFT = 0.05  # standard deviations by which a difficulty may differ from the planned one
-
-
-def item_texts(items: pd.DataFrame) -> pd.Series:
-    """Each item as the judge sees it, by id: its text, and its reference answer if it has one."""
-    answers = items["answer"].fillna("") if "answer" in items else [""] * len(items)
-    texts = [
-        phrase("with_reference", text=text, answer=answer) if answer else text
-        for text, answer in zip(items.text, answers, strict=True)
-    ]
-    return pd.Series(texts, index=pd.Index(items.item_id, name="item_id"), dtype=str)
 
 
 def audience(study: Study) -> str:

@@ -4,12 +4,13 @@ import re
 
 import pandas as pd
 
-from howhard.explain.items import audience, item_texts
+from howhard.explain.items import audience
 from howhard.files.plans import hashed
 from howhard.judges.asking import answers
 from howhard.judges.config import Judge
 from howhard.judges.designs import rings
 from howhard.judges.difficulty import judge_all, judgement_prompt
+from howhard.judges.items import item_texts
 from howhard.judges.prompts import prompt
 from howhard.judges.request import BRACKETS, Request
 from howhard.stats.sparse_pairs import fit_sparse_pairs

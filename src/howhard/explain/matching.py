@@ -9,9 +9,9 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from howhard.explain.items import item_texts
 from howhard.judges.asking import answers
 from howhard.judges.config import Judge
+from howhard.judges.items import item_texts
 from howhard.judges.prompts import prompt
 from howhard.judges.request import Request
 

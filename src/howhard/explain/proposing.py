@@ -5,10 +5,11 @@ import re
 import pandas as pd
 
 from howhard.explain.contrasts import sample_rounds
-from howhard.explain.items import audience, item_texts
+from howhard.explain.items import audience
 from howhard.files.plans import Plan, digest
 from howhard.judges.asking import answers
 from howhard.judges.config import Judge
+from howhard.judges.items import item_texts
 from howhard.judges.prompts import fence, phrase, prompt
 from howhard.judges.request import Request
 from howhard.study.settings import Study

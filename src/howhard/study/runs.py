@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT = 1
+LATER_FILTERS = {"ability"}
 # Each file that passes between notebooks, and the notebook that writes it.
 MADE_BY = {
     "bank": "01_calibration",
@@ -50,12 +51,16 @@ class Run:
         """Digests of what the study file and its inputs hold, each covering one more stage than the last."""
         study = self.study
         templates = [*PROMPTS.glob("*.txt"), *(study.prompts.glob("*.txt") if study.prompts else [])]
+        # Format 1 fixes what is hashed. So a later setting enters only where a study sets it, and the
+        # prompts for lists, which no stage file uses, stay out.
+        templates = [path for path in templates if not path.name.startswith("list")]
+        unset = LATER_FILTERS - study.filters.model_fields_set
         parts = {
             "bank": [
                 study.data.dataset,
                 study.data.model_dump(include={"item_columns", "log_columns", "day_first"}),
                 *map(_sha, study.data.files),
-                study.filters.model_dump(),
+                study.filters.model_dump(exclude=unset),
             ],
             "sample": [study.seed, study.sample.model_dump()],
             "later": [study.model_dump(include={"context", "domains"}), sorted(map(_sha, templates))],

@@ -1,0 +1,31 @@
+"""The command that fits difficulties to pupils' answers."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from howhard.cli.options import Columns, Out, column_names
+from howhard.paths import default_folder
+
+
+def calibrate(
+    log: Annotated[Path, Argument(help="A table with user_id, item_id and correct.", metavar="LOG")],
+    out: Out = None,
+    column: Columns = None,
+    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2027.")] = None,
+    min_item_responses: Annotated[int, Option(help="Drop items with fewer answers.", min=0)] = 1,
+    min_user_responses: Annotated[int, Option(help="Drop users with fewer answers.", min=0)] = 1,
+    min_session_items: Annotated[int, Option(help="Drop sessions with fewer items.", min=0)] = 1,
+) -> None:
+    """Rasch difficulties from a response log."""
+    from howhard.study.calibration import Filters
+    from howhard.study.log_calibration import calibrate_log
+
+    filters = Filters(
+        min_item_responses=min_item_responses,
+        min_user_responses=min_user_responses,
+        min_session_items=min_session_items,
+    )
+    out = out or default_folder(log.name.partition(".")[0])
+    print(calibrate_log(log, out, filters, column_names(column), day_first))
