@@ -109,7 +109,9 @@ def run_study(
         if settings.get("dry_run"):
             raise DryRun("Every reply is already stored: 0 calls.")
         executed.sort(key=lambda path: int(path.name[:2]) != lead)
-        write_text(notebooks_page(title, executed), folder / "report.html")
+        # A notebook that wrote a short report keeps that name for it.
+        page = "notebooks.html" if (folder / "report.html").exists() else "report.html"
+        write_text(notebooks_page(title, executed), folder / page)
         if published:
             for kind in ("tables", "figures"):
                 shutil.copytree(folder / kind, published, dirs_exist_ok=True)

@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(studies.run)
 app.command()(calibrate.calibrate)
 app.command()(rate.rate)
+app.command()(studies.validate)
 app.command()(studies.explain)
 app.command()(studies.edit)
 app.command()(studies.paper)

@@ -32,7 +32,11 @@ def explain(
     from howhard.pipeline import run_study
 
     title = "What makes an item hard?"
-    print(run_study(study, (9, 10), out, title, publish=publish, replan=replan, shuffle=shuffle, **judging))
+    print(
+        run_study(
+            study, (9, 10), out, title, publish=publish, replan=replan, shuffle=shuffle, short_report=True, **judging
+        )
+    )
 
 
 @with_judge_options
@@ -54,6 +58,17 @@ def edit(
     print(
         run_study(study, (11,), out, title, panel=panel, panel_via=panel_via, publish=publish, replan=replan, **judging)
     )
+
+
+@with_judge_options
+def validate(
+    study: StudyName = "example", out: Out = None, replan: Replan = False, publish: Publish = False, **judging: Any
+) -> None:
+    """Test a judge in a few calls: hide the known difficulties, rate, and compare (notebook 07)."""
+    from howhard.pipeline import run_study
+
+    title = "How good is this judge on these items?"
+    print(run_study(study, (7,), out, title, publish=publish, replan=replan, **judging))
 
 
 def paper(out: Out = None) -> None:

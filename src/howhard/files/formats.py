@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
@@ -20,6 +20,7 @@ MAX_BYTES = 2 * 10**9  # on disk and unpacked; the paper's 12 million responses 
 MAX_ROWS = 100_000_000  # for Parquet, whose size says little about its rows
 TOP_ROWS = 50  # the header is among these
 TEXT = pa.large_string()
+Expected = Literal["text", "date", "anything"]  # in a column of a workbook
 
 
 @dataclass(frozen=True)

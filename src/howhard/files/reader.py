@@ -4,7 +4,7 @@ import csv
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import median_high
 from typing import TypeAlias
@@ -15,7 +15,7 @@ import pyarrow as pa
 from howhard.errors import InputError
 from howhard.files import formats
 from howhard.files.delimited import delimited_grids
-from howhard.files.formats import Grid
+from howhard.files.formats import Expected, Grid
 from howhard.files.formulas import unguard
 
 UNNAMED = "unnamed column "  # and its number, from 1
@@ -29,13 +29,14 @@ def read_table(
     optional: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
     others: bool = False,
+    remarks: bool = False,
 ) -> pd.DataFrame:
     """The `required` columns, and those `optional` ones that exist, as untouched text ("" if blank).
 
     The index is the row number that a spreadsheet would show; see `cell_error`. Headers match whatever
     their case, spaces, hyphens and underscores, and `columns` maps our name to the file's header. Rows
     above the header, empty rows and repeats of the header are skipped. With `others`, the remaining
-    columns follow under their own headers.
+    columns follow under their own headers. With `remarks` they do too, but nothing in them is an error.
     """
     source = "The table" if isinstance(path, pd.DataFrame) else str(path)
     columns = dict(columns or {})
@@ -44,9 +45,17 @@ def read_table(
     taken = {_key(header) for header in columns.values()}
     headers = {name: name for name in (*required, *optional) if name in required or _key(name) not in taken} | columns
     needed = [header for name, header in headers.items() if name in required or name in columns]
+    ours = {_key(header): name for name, header in headers.items()}
+
+    def expects(header: str) -> Expected:
+        name = ours.get(_key(header))
+        return "date" if name == "timestamp" else "anything" if remarks and not name else "text"
+
     try:
-        grid, row = _find_header(_grids(path, headers.get("timestamp", "")), needed, source)
+        grid, row = _find_header(_grids(path, expects), needed, source)
         positions = _positions(grid.top[row], headers, others, source)
+        if remarks:
+            positions |= _remark_positions(grid.top[row], positions)
         table = grid.body(row, sorted(set(positions.values())))
     except InputError:
         raise
@@ -79,7 +88,7 @@ def _format(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _grids(path: Source, date_header: str) -> list[Grid]:
+def _grids(path: Source, expects: Callable[[str], Expected]) -> list[Grid]:
     if isinstance(path, pd.DataFrame):
         return [formats.frame_grid(path.set_axis(pd.RangeIndex(1, len(path) + 1)))]
     path = Path(path).expanduser()
@@ -88,7 +97,7 @@ def _grids(path: Source, date_header: str) -> list[Grid]:
         case ".xlsx" | ".xlsm":
             from howhard.files.workbook import workbook_grids  # openpyxl is slow to import
 
-            return workbook_grids(path, lambda header: bool(date_header) and _key(header) == _key(date_header))
+            return workbook_grids(path, expects)
         case ".parquet" | ".pq":
             return formats.parquet_grids(path)
         case ".jsonl" | ".ndjson" | ".json":
@@ -147,6 +156,15 @@ def _positions(row: list[str], headers: dict[str, str], others: bool, source: st
     for name, i in pairs:
         if positions.setdefault(name, i) != i:
             raise InputError(f"{source}: columns {positions[name] + 1} and {i + 1} are both {row[i]!r}. Rename one.")
+    return positions
+
+
+def _remark_positions(row: list[str], taken: dict[str, int]) -> dict[str, int]:
+    """The other columns that have a header. One whose header is in use also gets its number."""
+    positions: dict[str, int] = {}
+    for i, header in enumerate(map(str.strip, row)):
+        if header and i not in taken.values():
+            positions[f"{header} ({i + 1})" if header in taken | positions else header] = i
     return positions
 
 

@@ -7,22 +7,25 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from openpyxl import load_workbook
+from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils.escape import unescape
 
 from howhard.errors import InputError
-from howhard.files.formats import TOP_ROWS, Grid, as_text, check_size
+from howhard.files.formats import TOP_ROWS, Expected, Grid, as_text, check_size
+from howhard.files.markup import with_script
 
+_SCRIPTS: dict[str | None, str] = {"superscript": "^", "subscript": "_"}
 _RETYPE = "Format the column as Text and enter the value again."
 
 
-def workbook_grids(path: Path, is_date: Callable[[str], bool]) -> list[Grid]:
-    """A grid for each visible sheet. Dates are allowed only under headers for which `is_date` holds."""
+def workbook_grids(path: Path, expects: Callable[[str], Expected]) -> list[Grid]:
+    """A grid for each visible sheet. `expects` says what the cells under a header may hold."""
     data = path.read_bytes()
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_size(path, sum(part.file_size for part in archive.infolist()))
@@ -30,17 +33,21 @@ def workbook_grids(path: Path, is_date: Callable[[str], bool]) -> list[Grid]:
     for sheet in _open(data, results=True).worksheets:
         if sheet.sheet_state == "visible":
             top = [[_text(cell) for cell in row] for row in islice(_rows(sheet), TOP_ROWS)]
-            grids.append(Grid(top, partial(_body, path, data, sheet, top, is_date), sheet.title))
+            grids.append(Grid(top, partial(_body, path, data, sheet, top, expects), sheet.title))
     return grids
 
 
 def _open(data: bytes, results: bool) -> Any:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        # The quick, read-only way loses the exponents in cells that hold their own text.
+        quick = not any(b"vertAlign" in archive.read(name) for name in archive.namelist() if "worksheets/" in name)
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which we do not read
-        return load_workbook(io.BytesIO(data), read_only=True, data_only=results)
+        return load_workbook(io.BytesIO(data), read_only=quick, data_only=results, rich_text=True)
 
 
 def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
-    sheet.reset_dimensions()  # some exporters state a size that would hide rows
+    if sheet.parent.read_only:
+        sheet.reset_dimensions()  # some exporters state a size that would hide rows
     return sheet.iter_rows()
 
 
@@ -49,7 +56,7 @@ def _body(
     data: bytes,
     sheet: Any,
     top: list[list[str]],
-    is_date: Callable[[str], bool],
+    expects: Callable[[str], Expected],
     header: int,
     wanted: list[int],
 ) -> pd.DataFrame:
@@ -65,7 +72,7 @@ def _body(
                 while reached < number:
                     reached, computed = next(results)
                 cell = computed[i]
-            if fault := _fault(cell, formula, is_date(top[header][i])):
+            if fault := _fault(cell, formula, expects(top[header][i])):
                 raise InputError(f"{path}, row {number}, column {top[header][i]!r}: {fault}")
             cells[i] = _text(cell)
         if cells:
@@ -73,12 +80,14 @@ def _body(
     return pd.DataFrame(list(rows.values()), index=list(rows), columns=wanted, dtype="str")
 
 
-def _fault(cell: Any, formula: bool, dates: bool) -> str | None:
+def _fault(cell: Any, formula: bool, expected: Expected) -> str | None:
+    if expected == "anything":
+        return None
     if cell.data_type == "e" and cell.value != "#N/A":
         return f"the cell holds the Excel error {cell.value}. {_RETYPE}"
     if formula and cell.value is None and cell.data_type == "n":
         return "the formula has no stored result. Open and save the file in Excel, or format the cell as Text."
-    if isinstance(cell.value, datetime.date | datetime.time | datetime.timedelta) and not dates:
+    if isinstance(cell.value, datetime.date | datetime.time | datetime.timedelta) and expected != "date":
         return f"Excel turned this cell into a date or time ({cell.value}). {_RETYPE}"
     if cell.data_type == "n" and "?/" in (cell.number_format or ""):
         return f"Excel turned this fraction into the number {cell.value}. {_RETYPE}"
@@ -88,6 +97,9 @@ def _fault(cell: Any, formula: bool, dates: bool) -> str | None:
 def _text(cell: Any) -> str:
     """What the cell shows, without the rounding."""
     value = cell.value
+    if isinstance(value, CellRichText):
+        runs = groupby(value, key=lambda run: None if isinstance(run, str) else run.font.vertAlign)
+        value = "".join(with_script("".join(map(str, texts)), _SCRIPTS.get(height, "")) for height, texts in runs)
     if isinstance(value, str):
         return unescape(value)
     if value is not None and cell.data_type == "n":

@@ -42,6 +42,7 @@ class Judge(Settings):
     precision: Literal["float32", "bfloat16"] = "float32"
     absolute_draws: int = Field(1, ge=1)
     pairwise_draws: int = Field(1, ge=1)
+    raters: int | None = Field(None, ge=1)  # of a panel; for sheets, `absolute_draws` says the same
 
     concurrency: int = Field(96, ge=1, le=1000)
     timeout: float = Field(120, gt=0)
@@ -96,6 +97,11 @@ class Judge(Settings):
     @property
     def has_logprobs(self) -> bool:
         return self.top_k > 0 and self.backend.has_logprobs
+
+    @property
+    def panel_size(self) -> int:
+        """How many people answer as this judge, each in a pass of their own."""
+        return self.raters or (self.absolute_draws if self.via == "sheets" else 1)
 
     @property
     def backend(self) -> Backend:
@@ -158,7 +164,8 @@ def _from_entry(name: str, entry: dict[str, Any], settings: JudgeSettings) -> Ju
     # A replay has the identity of the judge that the entry describes.
     judge = validated(Judge, values | {"via": via}, f"{source}: judge {name!r}")
     top_k = judge.top_k if judge.has_logprobs else 0
-    return judge.model_copy(update={"via": "recorded", "identity": judge.id, "top_k": top_k})
+    replay = {"via": "recorded", "identity": judge.id, "top_k": top_k, "raters": judge.panel_size}
+    return judge.model_copy(update=replay)
 
 
 def choose_judges(

@@ -7,8 +7,11 @@ from pydantic_core import from_json
 
 from howhard.errors import JudgeError, NoProbabilities
 from howhard.judges.config import Judge
+from howhard.judges.prompts import phrase
 from howhard.judges.request import Reply, Request, answer_of, choice_of, has_probabilities, text_of, tokens_of
 from howhard.judges.spending import usage_of
+
+NEEDS_SIGHT = "These items have pictures, and are never judged on their words alone. Name a model that can see."
 
 
 class Draw(NamedTuple):
@@ -54,6 +57,12 @@ def check_probabilities(judge: Judge, draws: Sequence[Draw]) -> None:
             "and absolute_draws or pairwise_draws for sampled soft ones.",
             judge.name,
         )
+
+
+def check_sight(judge: Judge, request: Request, reply: Reply) -> None:
+    """Stop if the judge says that it got no pictures: some servers drop them without an error."""
+    if request.pictures and answer_of(reply).strip(" *.\n").upper() == phrase("no_pictures"):
+        raise JudgeError(f"{judge.name} says that it cannot see the pictures. {NEEDS_SIGHT}")
 
 
 def check_usable(judge: Judge, draws: Sequence[Draw], most: float) -> None:

@@ -1,15 +1,64 @@
-"""An item as a judge sees it."""
+"""An item as the pupil sees it: passage, stem, pictures and options. Every job shows a judge this."""
+
+import re
+from typing import NamedTuple
 
 import pandas as pd
 
+from howhard.files.columns import OPTIONS
 from howhard.judges.prompts import phrase
 
 
+class Item(NamedTuple):
+    text: str  # all that the pupil sees
+    answer: str = ""  # the key, or a reference answer
+    letters: str = ""  # of its options
+
+    @property
+    def key(self) -> str:
+        """The letter of the one right option, or "" if the item is not of that kind."""
+        letter = self.answer.strip("()")
+        return letter if len(letter) == 1 and letter in self.letters else ""
+
+    @property
+    def with_answer(self) -> str:
+        return phrase("with_key", text=self.text, answer=self.key or self.answer) if self.answer else self.text
+
+    @property
+    def with_key(self) -> str:
+        """The text for paper 1's prompts, which show the right option, but no answer to an open question."""
+        return self.with_answer if self.letters else self.text
+
+
+def _item(row: dict[str, str]) -> Item:
+    stem = "\n\n".join(filter(None, [row["passage"], row["text"]]))
+    options = {name[-1].upper(): row[name] for name in OPTIONS if row[name]}
+    lines = [phrase("option", letter=letter, text=text) for letter, text in options.items()]
+    # The parts say [picture 1] where they want the first picture. One that they do not place follows the stem.
+    marks = {f"[picture {n}]": f"[picture {label}]" for n, label in enumerate(row["pictures"].split(), 1)}
+    unplaced = [place for place in marks if place not in stem + "".join(lines)]
+    text = "\n".join([stem, *unplaced, *lines]).lstrip("\n") if unplaced or lines else stem
+    if marks:
+        text = re.sub(r"\[picture \d+\]", lambda place: marks.get(place[0], place[0]), text)
+    return Item(text, row["answer"], "".join(options))
+
+
+def whole_items(items: pd.DataFrame) -> pd.Series:
+    """An `Item` for each row of a table from `read_items`."""
+    parts = items.reindex(columns=["passage", "text", *OPTIONS, "answer", "pictures"]).astype(object).fillna("")
+    return pd.Series([_item(row) for row in parts.to_dict("records")], items.index, dtype=object)
+
+
+def as_seen(items: pd.DataFrame) -> pd.DataFrame:
+    """The items with all that the pupil sees in `text`, for the jobs that read and rewrite an item as one text."""
+    texts = [item.text for item in whole_items(items)]
+    return items.drop(columns=["passage", *OPTIONS, "pictures"], errors="ignore").assign(text=texts)
+
+
 def item_texts(items: pd.DataFrame) -> pd.Series:
-    """Each item as the judge sees it, by id: its text, and its reference answer if it has one."""
-    answers = items["answer"].fillna("") if "answer" in items else [""] * len(items)
+    """Each item for paper 2's prompts, by id: its text, and its reference answer if it has one."""
     texts = [
-        phrase("with_reference", text=text, answer=answer) if answer else text
-        for text, answer in zip(items.text, answers, strict=True)
+        phrase("with_reference", text=item.text, answer=item.answer) if item.answer else item.text
+        for item in whole_items(items)
     ]
     return pd.Series(texts, index=pd.Index(items.item_id, name="item_id"), dtype=str)

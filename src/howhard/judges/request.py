@@ -6,7 +6,10 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+from howhard.files.pictures import pictures_in
 
 Reply = dict[str, Any]  # an OpenAI chat completion
 UNMEASURED = -9999.0  # what providers report for a token whose probability they did not keep
@@ -36,6 +39,12 @@ class Request:
     template: str = ""
     instructions: str = ""  # the prompt with its fields left open: a sheet shows it once
     fields: Mapping[str, str] = field(default_factory=dict)
+    tasks: tuple[str, ...] = ()  # of a list, whose reply has a numbered line for each. A sheet gives each a row
+
+    @property
+    def pictures(self) -> list[Path]:
+        """The pictures that the prompt names. Their labels stand in its text, and so enter its key."""
+        return pictures_in(self.system + self.user)
 
     @property
     def messages(self) -> list[dict[str, str]]:

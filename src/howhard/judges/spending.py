@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from howhard.errors import JudgeError
+from howhard.files.pictures import pictures_in
 from howhard.judges.config import Judge
 from howhard.judges.request import Reply, Request
 
 CHARACTERS_PER_TOKEN = 3.0  # prose has about four and sums fewer, so estimates err on the high side
 TOKENS_AROUND_MESSAGES = 16
+PICTURE_TOKENS, MOST_PICTURE_TOKENS = 600, 6_000  # usual, and for the largest picture that is sent
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Meter:
     calls: int = 0
     dollars: float = 0.0
     probed: bool = False
+    saw_pictures: bool = False
 
 
 _METERS: dict[tuple[str, str], Meter] = defaultdict(Meter)
@@ -33,15 +36,20 @@ def price(judge: Judge, prompt_tokens: float, reply_tokens: float) -> float:
     return (prompt_tokens * (judge.input_price or 0) + reply_tokens * (judge.output_price or 0)) / 1e6
 
 
+def tokens_in(text: str) -> int:
+    """About how many tokens a text takes, with the pictures that it names."""
+    return round(len(text) / CHARACTERS_PER_TOKEN) + PICTURE_TOKENS * len(pictures_in(text))
+
+
 def estimated_tokens(request: Request) -> int:
     """The size of a prompt, without any one provider's tokeniser."""
-    characters = len(request.system) + len(request.user) + len(request.prefill)
-    return round(characters / CHARACTERS_PER_TOKEN) + TOKENS_AROUND_MESSAGES
+    return tokens_in(request.system + request.user + request.prefill) + TOKENS_AROUND_MESSAGES
 
 
 def worst_cost(judge: Judge, request: Request) -> float:
     """No tokeniser makes more tokens than the text has bytes."""
     size = sum(len(message["content"].encode()) for message in request.messages) + TOKENS_AROUND_MESSAGES
+    size += MOST_PICTURE_TOKENS * len(request.pictures)
     return price(judge, size, request.max_tokens + judge.thinking_tokens)
 
 

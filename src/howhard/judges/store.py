@@ -94,6 +94,11 @@ class Store:
         found = self.sql("SELECT * FROM tickets WHERE ticket = ?", name)
         return SentRequest(*found[0]) if found else None
 
+    def tasks_of(self, name: str) -> list[str]:
+        """The numbers of the rows NAME-1, NAME-2, ... in which a list went out. Other requests have none."""
+        rows = self.sql("SELECT ticket FROM tickets WHERE ticket > ? AND ticket < ?", f"{name}-", f"{name}.")
+        return [row.partition("-")[2] for (row,) in rows]
+
     @contextmanager
     def turn_to_ask(self, judge: Judge) -> Iterator[None]:
         """One run at a time asks a judge, so that a second one waits and then reuses the replies."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from howhard.errors import InputError
 from howhard.files.formats import read_text
 from howhard.judges.backends.batch import store_results
-from howhard.judges.backends.sheets import import_sheet
+from howhard.judges.backends.filled_sheets import import_sheet
 from howhard.judges.store import Store, open_store
 
 

@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from howhard.errors import JudgeError
 from howhard.judges.config import Judge
-from howhard.judges.draws import Draw, check_probabilities, check_usable, drawn
-from howhard.judges.request import Reply, Request, tokens_of
+from howhard.judges.draws import NEEDS_SIGHT, Draw, check_probabilities, check_sight, check_usable, drawn
+from howhard.judges.request import Reply, Request, is_refusal, tokens_of
 from howhard.judges.spending import meter_of
 from howhard.judges.store import Store
 
@@ -35,6 +35,8 @@ def probe_first(requests: dict[str, Request]) -> Iterator[tuple[str, Request]]:
 
 def _check_probe(judge: Judge, draws: list[Draw]) -> None:
     check_probabilities(judge, draws)
+    # One item can have a whole list refused, and the rating then splits that list.
+    draws = [draw for draw in draws if not (draw.request.tasks and is_refusal(draw.reply or {}))]
     for template in dict.fromkeys(draw.request.template for draw in draws):
         alike = [draw for draw in draws if draw.request.template == template]
         # Further draws alone prove nothing: they are for the requests that failed before.
@@ -63,6 +65,7 @@ def call_live(
                     "seconds": round(clock[-1] - clock[-2], 3),
                     "asked_for_logprobs": requests[key].logprobs and judge.has_logprobs,
                 }
+                check_sight(judge, requests[key], reply)
                 draws[key] = drawn(requests[key], store.put(judge.id, key, reply | notes))
                 bar.update()
 
@@ -71,6 +74,10 @@ def call_live(
                 failures.update(call(judge, part, keep))
             return list(draws.values())
 
+        if not meter.saw_pictures and (key := next((key for key in requests if requests[key].pictures), None)):
+            if cause := call(judge, {key: requests[key]}, keep).get(key):
+                raise JudgeError(f"{judge.name}: the first call with a picture failed ({cause}). {NEEDS_SIGHT}")
+            meter.saw_pictures, waiting = True, (pair for pair in waiting if pair[0] != key)
         if probe and not meter.probed:
             # What a resumed run has left may be just the requests that always fail.
             if not (first := send(1)) and total == len(requests):

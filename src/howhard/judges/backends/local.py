@@ -16,7 +16,7 @@ import transformers
 from howhard.errors import JudgeError
 from howhard.judges.backends.live import call_live
 from howhard.judges.config import Judge
-from howhard.judges.draws import Draw
+from howhard.judges.draws import NEEDS_SIGHT, Draw
 from howhard.judges.request import Reply, Request, make_reply
 from howhard.judges.spending import announce
 from howhard.judges.store import Store
@@ -194,5 +194,7 @@ def call_local(judge: Judge, requests: dict[str, Request], keep: Callable[[str, 
 
 
 def send(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:
+    if any(request.pictures for request in requests.values()):
+        raise JudgeError(f"{judge.name}: a model in this process reads text only. {NEEDS_SIGHT}")
     announce(judge, requests.values())
     return call_live(judge, store, requests, total, call_local, probe=False)

@@ -1,10 +1,12 @@
 """The OpenAI protocol as providers really speak it: the request's body, the client, and what a response means."""
 
+import base64
 import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from howhard.errors import JudgeError
+from howhard.files.pictures import MARK
 from howhard.judges.config import Judge
 from howhard.judges.request import Reply, Request, choice_of, is_refusal, make_reply, text_of
 
@@ -42,9 +44,25 @@ class Failure:
     wait: float = 0.0
 
 
+def _with_pictures(request: Request) -> list[dict[str, Any]]:
+    """The user's turn in parts, with each picture after the first place that names it.
+
+    Only that turn can hold pictures, so those of the system part come first in it.
+    """
+    named_above = "".join(match[0] for match in MARK.finditer(request.system))
+    text, parts = named_above + request.user, list[dict[str, Any]]()
+    for path in request.pictures:
+        before, mark, text = text.partition(f"[picture {path.stem}]")
+        url = f"data:image/{path.suffix[1:]};base64,{base64.b64encode(path.read_bytes()).decode()}"
+        parts += [{"type": "text", "text": before + mark}, {"type": "image_url", "image_url": {"url": url}}]
+    return [*parts, {"type": "text", "text": text}] if text.strip() else parts
+
+
 def request_body(judge: Judge, request: Request) -> dict[str, Any]:
     """What is sent, live and in a batch alike."""
     messages: list[dict[str, Any]] = list(request.messages)
+    if request.pictures:
+        next(message for message in messages if message["role"] == "user")["content"] = _with_pictures(request)
     body = {
         "model": judge.model,
         "messages": messages,

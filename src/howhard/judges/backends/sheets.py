@@ -1,39 +1,48 @@
 """Sheets: open requests as shuffled spreadsheets, for a panel of teachers or any model to fill."""
 
 import math
-import re
+import shutil
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date
-from pathlib import Path
 
 import pandas as pd
-from pydantic_core import from_json
 
-from howhard.errors import InputError, Pending
+from howhard.errors import Pending
+from howhard.files.pictures import pictures_in
 from howhard.files.plans import hashed
-from howhard.files.reader import read_table
-from howhard.files.writer import write_csv, write_excel
+from howhard.files.writer import replacing, write_csv, write_excel
+from howhard.judges.backends.filled_sheets import form_in_words
 from howhard.judges.config import Judge
 from howhard.judges.draws import Draw
 from howhard.judges.prompts import phrase
-from howhard.judges.request import BRACKETS, Request, make_reply, text_of
+from howhard.judges.request import Request
 from howhard.judges.store import SentRequest, Store
 
 LETTERS = "bcdfghjkmnpqrstvwxz"  # no vowels, so that a spreadsheet takes no row's name for a date
+OUR_COLUMNS = ("row", "pictures", "answer", "instructions")
 Row = tuple[str, Request]
 
 
-def _fields(request: Request) -> dict[str, str]:
-    """The cells of a request's row. A field is renamed if its name is that of one of our three columns."""
+def _rows(request: Request) -> list[dict[str, str]]:
+    """The cells of a request's row, or of a row for each task of a list."""
+    if request.tasks:
+        return [{"task": task} for task in request.tasks]
     fields = dict(request.fields) or {"prompt": f"{request.system}\n\n{request.user}".strip()}
-    return {f"{name}_" if name in ("row", "answer", "instructions") else name: text for name, text in fields.items()}
+    return [{f"{name}_" if name in OUR_COLUMNS else name: text for name, text in fields.items()}]
+
+
+def _names(code: str, number: int, request: Request) -> list[str]:
+    """The names of a request's rows. Those of a list end in the task's number."""
+    return [f"{code}{number}-{task}" for task in range(1, len(request.tasks) + 1)] or [f"{code}{number}"]
 
 
 def _packed(judge: Judge, rows: list[Row]) -> Iterator[list[Row]]:
-    """Sheets of about equal size, within the judge's limits."""
-    sizes = [sum(map(len, _fields(request).values())) for _, request in rows]
-    shares = [max(1 / judge.sheet_rows, size / judge.sheet_characters) for size in sizes]
+    """Sheets of about equal size, within the judge's limits. A list is never split."""
+    shares = []
+    for _, request in rows:
+        cells = _rows(request)
+        size = sum(len(text) for row in cells for text in row.values())
+        shares.append(max(len(cells) / judge.sheet_rows, size / judge.sheet_characters))
     even = sum(shares) / math.ceil(sum(shares) - 1e-9)
     sheet: list[Row] = []
     filled = 0.0
@@ -46,15 +55,27 @@ def _packed(judge: Judge, rows: list[Row]) -> Iterator[list[Row]]:
     yield sheet
 
 
-def _table(rows: list[Row], names: list[str]) -> pd.DataFrame:
+def _instructions(request: Request) -> str:
+    """What stands above a request's rows: its prompt, and how to fill the sheet."""
+    if request.tasks:
+        return f"{request.instructions.removesuffix('<column tasks>').strip()}\n\n{phrase('fill_list')}"
+    how = f"{phrase('fill')} {phrase('fill_form', form=form_in_words(request.bracketed))}"
+    return f"{request.instructions}\n\n{how if request.bracketed else phrase('fill')}".strip()
+
+
+def _table(code: str, requests: list[Request]) -> pd.DataFrame:
     cells, shown = [], None
-    for name, (_, request) in zip(names, rows, strict=True):
+    for number, request in enumerate(requests, 1):
         if request.instructions != shown:
-            shown, how = request.instructions, phrase("fill_brackets" if request.bracketed else "fill")
-            cells.append({"instructions": f"{shown}\n\n{how}".strip()})
-        cells.append({"row": name, **_fields(request)})
+            shown = request.instructions
+            cells.append({"instructions": _instructions(request)})
+        cells += [{"row": name, **row} for name, row in zip(_names(code, number, request), _rows(request), strict=True)]
+    for row in cells:
+        if pictures := pictures_in("".join(row.values())):
+            row["pictures"] = "; ".join(f"pictures/{path.name}" for path in pictures)
     table = pd.DataFrame(cells).assign(answer="").fillna("")
-    return table[["row", *table.columns.drop(["row", "answer", "instructions"]), "answer", "instructions"]]
+    last = table.columns.intersection(["pictures"]).tolist()
+    return table[["row", *table.columns.difference(OUR_COLUMNS, sort=False), *last, "answer", "instructions"]]
 
 
 def send(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:
@@ -75,8 +96,9 @@ def send(judge: Judge, store: Store, requests: dict[str, Request], total: int) -
             while True:
                 code = "".join(LETTERS[number // len(LETTERS) ** place % len(LETTERS)] for place in range(5))
                 outgoing = [
-                    SentRequest(f"{code}{i}", key, judge.id, judge.model, request.bracketed)
+                    SentRequest(name, key, judge.id, judge.model, request.bracketed)
                     for i, (key, request) in enumerate(sheet, 1)
+                    for name in _names(code, i, request)
                 ]
                 if all(store.sent_request(sent.name) in (None, sent) for sent in outgoing):
                     break
@@ -85,42 +107,11 @@ def send(judge: Judge, store: Store, requests: dict[str, Request], total: int) -
             path, count = folder / f"{template}-pass{draw + 1}-{code}.{judge.sheet_format}", count + 1
             if not path.exists():  # someone may be halfway through it
                 write = write_excel if judge.sheet_format == "xlsx" else write_csv
-                write(_table(sheet, [sent.name for sent in outgoing]), path)
+                write(_table(code, [request for _, request in sheet]), path)
+    for picture in {picture for request in requests.values() for picture in request.pictures}:
+        with replacing(folder / "pictures" / picture.name) as draft:
+            shutil.copyfile(picture, draft)
     raise Pending(
         f"{judge.name}: {len(requests):,} requests are open, in {count} sheets in {folder}. Have the answer "
         "column filled, run `howhard import SHEET...`, then repeat this command."
     )
-
-
-def _reply_text(cell: str, bracketed: str) -> str | None:
-    if not bracketed:
-        return cell
-    bare = cell.strip()
-    if match := BRACKETS.fullmatch(bare):
-        bare = match[1]
-    # A spreadsheet may have turned 1 into 1.0.
-    valid = [form for form in (bare, re.sub(r"[.,]0+$", "", bare)) if re.fullmatch(bracketed, form, re.ASCII)]
-    return f"[[{valid[0]}]]" if valid else None
-
-
-def import_sheet(store: Store, path: Path) -> str:
-    """Store the answers of a sheet, or of any table with its `row` and `answer`. Blank rows stay open."""
-    table = read_table(path, required=["row", "answer"]).fillna("")
-    stored, blank, problems = 0, 0, []
-    for line, name, cell in zip(table.index, table["row"].str.strip(), table["answer"], strict=True):
-        if not cell.strip():
-            blank += bool(name)
-        elif not (sent := store.sent_request(name.lower())):
-            problems.append(f"row {line}: no request named {name!r} went out from the store {store.path}")
-        elif (text := _reply_text(cell, sent.bracketed)) is None:
-            problems.append(f"row {line} ({name}), column answer: {cell!r} is not of the form asked for")
-        elif earlier := store.get([sent.key]):
-            if text_of(from_json(earlier[sent.key])) != text:
-                problems.append(f"row {line} ({name}) already has another answer, which stays; give each rater a pass")
-        else:
-            store.put(sent.judge, sent.key, make_reply(text, sent.model) | {"date": str(date.today())})
-            stored += 1
-    summary = f"{path}: {stored:,} answers stored, {blank:,} rows left open."
-    if problems:
-        raise InputError("\n".join([f"{summary} {len(problems):,} not taken:", *problems[:10]]))
-    return summary
