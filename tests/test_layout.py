@@ -15,7 +15,7 @@ LAYERS = [
     ["cli", "pipeline"],
 ]
 LAYER = {name: number for number, names in enumerate(LAYERS) for name in names}
-SIDEWAYS = {("editing", "explain"), ("rating", "explain"), ("cli", "pipeline")}
+SIDEWAYS = {("editing", "explain"), ("rating", "explain"), ("cli", "pipeline"), ("datasets", "files")}
 
 
 def imported_by(path):

@@ -2,12 +2,22 @@
 
 from howhard.datasets.benchmarks import load_bbh, load_gsm8k, load_winogrande
 from howhard.datasets.children import load_children
+from howhard.datasets.exams import load_enem, load_naep
 from howhard.datasets.source import Dataset
+from howhard.datasets.vocabulary import load_kvl
 from howhard.errors import InputError
 
 __all__ = ["NAMES", "Dataset", "load"]
 
-_LOADERS = {"children": load_children, "gsm8k": load_gsm8k, "bbh": load_bbh, "winogrande": load_winogrande}
+_LOADERS = {
+    "children": load_children,
+    "gsm8k": load_gsm8k,
+    "bbh": load_bbh,
+    "winogrande": load_winogrande,
+    "naep": load_naep,
+    "enem": load_enem,
+    "kvl": load_kvl,
+}
 NAMES = tuple(_LOADERS)
 
 

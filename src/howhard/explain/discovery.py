@@ -13,8 +13,7 @@ from howhard.explain.proposing import planned_rounds, propose
 from howhard.explain.selection import stability_selection
 from howhard.files.plans import Plan, plan_for
 from howhard.judges.config import Judge
-from howhard.paths import cache_dir
-from howhard.study.settings import STUDIES, Study
+from howhard.study.settings import Study
 
 
 @dataclass(frozen=True)
@@ -32,14 +31,8 @@ class Discovery:
 
 
 def judge_plan(study: Study, judge: Judge, name: str, inputs: list[Any]) -> Plan:
-    """The plan for a choice that follows from a judge's replies, which are among its `inputs`.
-
-    Those of a new judge on a bundled study go to the cache, since the package may be read-only.
-    """
-    folder = study.plan("explain/splits").parent
-    if study.file.parent == STUDIES.resolve() and judge.name not in study.judges:
-        return plan_for(inputs, name, cache_dir() / "plans" / study.name, shipped=folder)
-    return plan_for(inputs, name, folder)
+    """The plan for a choice that follows from a judge's replies, which are among its `inputs`."""
+    return plan_for(inputs, name, *study.plan_folders(judge, "explain"))
 
 
 def planned_groups(study: Study, judge: Judge, candidates: pd.DataFrame, replan: bool = False) -> pd.DataFrame:

@@ -18,6 +18,9 @@ _FORMULAS = {
     "munderover": "{0}_{1}^{2}",
     "mroot": "{0}^(1/{1})",
 }
+_TAGS = f"{_BLOCKS} {' '.join(_AROUND)} a span font sub sup img td th thead tbody code small center".replace(" ", "|")
+# Only a known name with proper attributes is a tag: `a<b and b=12, is 7>a` has none.
+TAG = re.compile(rf"""(?i)</?(?:{_TAGS})(?:\s+[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+))*\s*/?>""")
 _KEPT_SPACE = "\x00"  # stands for a space in code while other spaces are squeezed
 Special = Callable[[Any], str | None]  # the text of an element that the caller knows better, or None
 
@@ -83,9 +86,10 @@ def plain_text(element: Any, special: Special = lambda element: None) -> str:
     return "\n".join(filter(None, lines)).replace(_KEPT_SPACE, " ")
 
 
-def html_text(html: str, special: Special = lambda element: None) -> str:
-    """The text of a piece of HTML."""
+def html_text(html: str | bytes, special: Special = lambda element: None) -> str:
+    """The text of a piece of HTML, or of a whole page as bytes."""
     import lxml.html
 
-    parser = lxml.html.HTMLParser(huge_tree=True)  # pictures may stand in it as long `data:` addresses
-    return plain_text(lxml.html.document_fromstring(f"<body>{html}</body>", parser), special)
+    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)  # pictures may be long `data:` addresses
+    page = html if isinstance(html, bytes) else f"<body>{html}</body>"
+    return plain_text(lxml.html.document_fromstring(page, parser), special) if html.strip() else ""

@@ -4,11 +4,17 @@ An item's text names a picture as `[picture LABEL]`. So a changed picture is a c
 holds the text can find the picture.
 """
 
+import base64
 import hashlib
 import io
 import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
+from howhard.files.markup import tag_of
 from howhard.files.writer import replacing
 from howhard.paths import cache_dir
 
@@ -24,10 +30,14 @@ class UnusablePicture(Exception):
     """Its message completes a sentence about the picture."""
 
 
-def read_inside(folder: Path, name: str) -> bytes:
-    """A picture file that an item names. Nothing outside the folder is read, not even through a link."""
+def refuse_web_address(name: str) -> None:
     if re.match(r"(?i)[a-z][a-z0-9+.-]+:|//", name):
         raise UnusablePicture("is a web address, and those are never fetched")
+
+
+def read_inside(folder: Path, name: str) -> bytes:
+    """A picture file that an item names. Nothing outside the folder is read, not even through a link."""
+    refuse_web_address(name)
     try:
         path = (folder / name.replace("\\", "/")).resolve()
         if not path.is_relative_to(folder.resolve()):
@@ -87,3 +97,52 @@ def picture_path(label: str) -> Path | None:
 def pictures_in(text: str) -> list[Path]:
     """The different pictures that a text names, in its order."""
     return [path for label in dict.fromkeys(MARK.findall(text)) if (path := picture_path(label))]
+
+
+@dataclass
+class ItemPictures:
+    """Collects the pictures of one item. `read` gives the bytes for a name."""
+
+    read: Callable[[str], bytes]
+    names: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def place(self, name: str) -> str:
+        """Take in a picture, by its name or `data:` address, and return the mark for its place in the text."""
+        embedded = name.startswith("data:")
+        shown = f"embedded picture {len(self.names) + 1}" if embedded else name
+        if shown not in self.names:
+            self.names.append(shown)
+            try:
+                if len(self.names) > MAX_PICTURES:
+                    raise UnusablePicture(f"is past the limit of {MAX_PICTURES} for an item")
+                self.labels.append(keep_picture(from_base64(name.partition(",")[2]) if embedded else self.read(name)))
+            except UnusablePicture as cause:
+                self.problems.append(f"its picture {shown[:80]!r} {cause}")
+        return f"[picture {self.names.index(shown) + 1}]"
+
+    def text_for(self, element: Any) -> str | None:
+        """What stands in the text for an HTML element that shows a picture or plays something; else None."""
+        tag = tag_of(element)
+        if tag == "img" and (formula := element.get("data-equation-content")):  # Canvas draws its formulas
+            return f"\\({formula}\\)"
+        if tag == "img" or (tag == "object" and element.get("type", "").startswith("image")):
+            return self.place(unquote(element.get("src") or element.get("data") or ""))
+        if tag in ("svg", "audio", "video", "iframe", "embed", "object"):
+            self.problems.append(f"its <{tag}> cannot be shown to a judge")
+            return f"[{tag}]"
+        return None
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The item's cells: the pictures' names, their labels, and why the item cannot be rated."""
+        labels = "" if self.problems else " ".join(self.labels)
+        return {"image": ";".join(self.names), "pictures": labels, "unusable": "; ".join(self.problems[:3])}
+
+
+def from_base64(text: str) -> bytes:
+    try:
+        return base64.b64decode(text)
+    except ValueError:
+        raise UnusablePicture("is damaged") from None

@@ -10,9 +10,18 @@ from howhard.judges.prompts import phrase
 
 
 class Item(NamedTuple):
-    text: str  # all that the pupil sees
+    stem: str  # with its passage, and the marks of its pictures
     answer: str = ""  # the key, or a reference answer
-    letters: str = ""  # of its options
+    options: tuple[tuple[str, str], ...] = ()  # the letter and the text of each
+
+    @property
+    def text(self) -> str:
+        """All that the pupil sees."""
+        return "\n".join([self.stem, *(phrase("option", letter=letter, text=text) for letter, text in self.options)])
+
+    @property
+    def letters(self) -> str:
+        return "".join(letter for letter, _ in self.options)
 
     @property
     def key(self) -> str:
@@ -31,16 +40,16 @@ class Item(NamedTuple):
 
 
 def _item(row: dict[str, str]) -> Item:
-    stem = "\n\n".join(filter(None, [row["passage"], row["text"]]))
-    options = {name[-1].upper(): row[name] for name in OPTIONS if row[name]}
-    lines = [phrase("option", letter=letter, text=text) for letter, text in options.items()]
     # The parts say [picture 1] where they want the first picture. One that they do not place follows the stem.
     marks = {f"[picture {n}]": f"[picture {label}]" for n, label in enumerate(row["pictures"].split(), 1)}
-    unplaced = [place for place in marks if place not in stem + "".join(lines)]
-    text = "\n".join([stem, *unplaced, *lines]).lstrip("\n") if unplaced or lines else stem
-    if marks:
-        text = re.sub(r"\[picture \d+\]", lambda place: marks.get(place[0], place[0]), text)
-    return Item(text, row["answer"], "".join(options))
+
+    def labelled(text: str) -> str:
+        return re.sub(r"\[picture \d+\]", lambda place: marks.get(place[0], place[0]), text) if marks else text
+
+    stem = "\n\n".join(filter(None, [row["passage"], row["text"]]))
+    unplaced = [place for place in marks if place not in stem + "".join(row[name] for name in OPTIONS)]
+    options = tuple((name[-1].upper(), labelled(row[name])) for name in OPTIONS if row[name])
+    return Item(labelled("\n".join(filter(None, [stem, *unplaced]))), row["answer"], options)
 
 
 def whole_items(items: pd.DataFrame) -> pd.Series:
@@ -62,3 +71,8 @@ def item_texts(items: pd.DataFrame) -> pd.Series:
         for item in whole_items(items)
     ]
     return pd.Series(texts, index=pd.Index(items.item_id, name="item_id"), dtype=str)
+
+
+def showable(items: pd.DataFrame) -> pd.DataFrame:
+    """The items that a judge can be shown whole: not those whose picture is missing."""
+    return items[items.unusable.fillna("") == ""] if "unusable" in items else items

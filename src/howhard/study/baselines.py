@@ -4,9 +4,12 @@ import html
 import math
 import re
 
+from howhard.files.markup import TAG
+from howhard.files.pictures import MARK
+
 
 def _visible(text: str) -> str:
-    return html.unescape(re.sub(r"</?[a-zA-Z][^<>]*>", " ", text))
+    return html.unescape(TAG.sub(" ", MARK.sub("", text)))
 
 
 def number_size(text: str) -> float:

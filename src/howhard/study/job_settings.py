@@ -1,4 +1,4 @@
-"""The `[explain]` and `[edit]` tables of a study file. The docs say which values are paper 2's."""
+"""The `[validation]`, `[explain]` and `[edit]` tables of a study file. The docs say which values are paper 2's."""
 
 from typing import Annotated, Literal, Self
 
@@ -7,6 +7,18 @@ from pydantic import Field, model_validator
 from howhard.files.settings import Settings
 
 WORDS = "tf-idf"  # the embedding that needs no model
+
+
+class Validation(Settings):
+    sample: bool = False  # only the items that `howhard run` judges
+    split: str = ""  # only the items with this value in a column `split`
+    anchor_split: str = ""  # anchors come from this split, and not from among the items tested
+    rated_anchors: int = Field(default=300, ge=0)  # of those, the judge rates this many in each domain
+    anchors: tuple[Annotated[int, Field(ge=1)], ...] = (10, 20)  # the numbers to try, in each domain
+    repeats: int = Field(default=20, ge=1, le=1000)  # random choices of anchors
+    predictors: tuple[str, ...] = ()  # numeric columns of the items
+    list_size: int = Field(default=20, ge=1)
+    also: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by judge's name: other ways to ask
 
 
 class Sampling(Settings):

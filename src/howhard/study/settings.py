@@ -3,15 +3,17 @@
 from pathlib import Path
 from typing import Annotated, Self
 
+import pandas as pd
 from pydantic import AfterValidator, Field, model_validator
 
 from howhard.errors import InputError
 from howhard.files.settings import Settings, read_toml, unknown, validated
 from howhard.judges.config import Judge, JudgeChoice, JudgeSettings, choose_judges
 from howhard.judges.prompts import phrase
-from howhard.paths import BUNDLED
+from howhard.paths import BUNDLED, cache_dir
 from howhard.study.calibration import Filters
-from howhard.study.job_settings import Edit, Explain
+from howhard.study.job_settings import Edit, Explain, Validation
+from howhard.study.scales import Scale
 
 STUDIES = BUNDLED / "data" / "studies"
 # A path in a study file starts from the folder of that file.
@@ -29,6 +31,7 @@ class Data(Settings):
     # Our names for the columns of the items table, and of the log or matrix.
     item_columns: dict[str, str] = Field(default_factory=dict)
     log_columns: dict[str, str] = Field(default_factory=dict)
+    anchor_scale: Scale | None = None  # of the items' own difficulties, where they do not look like logits
     day_first: bool | None = None  # how to read 01/02/2027, where the log itself does not show it
 
     @model_validator(mode="after")
@@ -58,6 +61,11 @@ class Context(Settings):
     task_format: str = ""
     time_limit: float | None = Field(default=None, gt=0)
 
+    def for_items(self, items: pd.DataFrame) -> "Context":
+        """This context with the `audience` that one domain's items name, if they do."""
+        named = items.audience.dropna() if "audience" in items else []
+        return self.model_copy(update={"audience": next(iter(named))}) if len(named) else self
+
     def fields(self, domain: str) -> dict[str, str]:
         subject = self.subject or (phrase("any_subject") if domain == "all" else domain.replace("_", " "))
         time_limit = f"{self.time_limit:g}" if self.time_limit else ""
@@ -80,6 +88,7 @@ class Study(Settings):
     context: Context = Context()
     explain: Explain = Explain()
     edit: Edit = Edit()
+    validation: Validation = Validation()
     domains: dict[str, Context] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -98,6 +107,16 @@ class Study(Settings):
 
     def plan(self, name: str) -> Path:
         return (self.plans or self.file.with_suffix(".plans")) / f"{name}.json"
+
+    def plan_folders(self, judge: Judge, job: str) -> tuple[Path, Path | None]:
+        """Where the plans go that follow from a judge's replies, and where shipped ones may stand in for them.
+
+        Those of a new judge on a bundled study go to the cache, since the package may be read-only.
+        """
+        folder = self.plan(job).with_suffix("")
+        if self.file.parent == STUDIES.resolve() and judge.name not in self.judges:
+            return cache_dir() / "plans" / self.name, folder
+        return folder, None
 
     def context_of(self, domain: str) -> Context:
         """The domain's own settings over those of the whole study."""
