@@ -4,6 +4,7 @@ python -m benchmarks.budget_scale
 """
 
 import os
+import re
 import resource
 import tempfile
 import time
@@ -24,9 +25,9 @@ def measure(n):
     simulated = SimulatedJudge(n, soft=False)
 
     def script(request):
-        shown = tuple(request.fields.values())
-        (value,) = simulated([Call("", "fine" if len(shown) == 1 else "pairwise", shown)]).values()
-        return f"[[{value:g}]]"
+        shown = tuple(re.findall(r"0-\d{5}", request.messages[-1]["content"]))  # each item's text is its id
+        (estimates,) = simulated([Call("", "list", shown)]).values()
+        return "\n".join(f"{place}: {100 * one.p_correct:.0f}" for place, one in enumerate(estimates, 1))
 
     items = pd.DataFrame(
         {"item_id": simulated.ids, "text": simulated.ids, "difficulty": simulated.truth[:20]}, index=simulated.ids

@@ -1,4 +1,4 @@
-"""Designs and anchors where the truth is known: a simulated judge, 60 items, and `pairsort` beside ours.
+"""Designs of pairs and ratings where the truth is known: a simulated judge, 60 items, and `pairsort` beside ours.
 
 python -m benchmarks.budget_simulation     (a few minutes; needs pairsort, see requirements.txt)
 """
@@ -10,27 +10,22 @@ from pathlib import Path
 import numpy as np
 import pairsort
 import pandas as pd
-from scipy.special import expit
 from scipy.stats import spearmanr
 
-from benchmarks.trials import hold_out
 from howhard.files.writer import write_csv
 from howhard.judges.designs import ordered_pair
 from howhard.rating.calls import Call
-from howhard.rating.evidence import comparisons_of, fit_scores, standardised
-from howhard.rating.formats import CALLS_PER_ITEM, DEFAULT_FORMAT, design_for
+from howhard.rating.evidence import comparisons_of, fit_scores
+from howhard.rating.formats import design_for
 from howhard.rating.rounds import Design, collect
 from howhard.rating.simulation import SimulatedJudge
 from howhard.report.tables import rounded
-from howhard.stats.anchors import fit_anchor_line
 from howhard.stats.bradley_terry import fit_bradley_terry
-from howhard.stats.rasch import fit_rasch
 from howhard.stats.sparse_pairs import fit_sparse_pairs
 
 OUT = Path(__file__).parents[1] / "figures" / "rating"
 SEEDS = range(1000, 1100)  # the constants of the fit and the design were set on seeds below 100
 JUDGES = {"soft": {}, "soft, cut off at .05": {"cut_off": 0.05}, "hard": {"soft": False}}
-ANCHOR_SE = 0.2
 
 
 def ours(design, judge, calls):
@@ -102,50 +97,7 @@ def designs():
                 yield name, design, per_item, rho.mean(), kept, se
 
 
-def rated(seed, settings):
-    """The default's scores beside the truth, and beside difficulties as a pretest would measure them."""
-    judge = SimulatedJudge(seed=seed, **settings)
-    items = ours(DEFAULT_FORMAT, judge, 60 * CALLS_PER_ITEM).rename(columns={"se": "score_se"})
-    measured = judge.truth + judge.rng.normal(0, ANCHOR_SE, 60)
-    return items.assign(truth=judge.truth, difficulty=measured, se=ANCHOR_SE), judge.rng
-
-
-def anchors():
-    for name, settings in (JUDGES | {"hard, knows nothing": {"soft": False, "validity": 0.0}}).items():
-        for seed in SEEDS:
-            items, rng = rated(seed, settings)
-            truth = standardised(pd.DataFrame({"score": items.truth, "se": 0.0})).score
-            covered = (truth - items.score).abs() < 1.96 * items.score_se
-            yield {"judge": name, "anchors": 0, "coverage": covered.mean()}
-            for n in (10, 20) * 4:
-                yield {"judge": name, "anchors": n, **hold_out(items, n, rng)}
-
-
-def first_pupils():
-    """Forty new items, rated with twenty anchors, then answered by a few simulated pupils."""
-    for seed in SEEDS[:30]:
-        items, rng = rated(seed, JUDGES["hard"])
-        known, new = items[:20], items[20:]
-        prior = fit_anchor_line(known.score, known.difficulty, known.se).predict(new.score)
-        prior["item_id"] = new.index
-        yield 0, np.mean((prior.difficulty - new.truth.to_numpy()) ** 2), np.nan
-        for n in (5, 10, 15, 20, 40):
-            right = rng.random((n, len(new))) < expit(rng.normal(size=(n, 1)) - new.truth.to_numpy())
-            log = pd.DataFrame(right, columns=new.index).rename_axis(index="user_id", columns="item_id")
-            log = log.stack().astype(int).rename("correct").reset_index()
-            fits = [fit_rasch(log, start).items.set_index("item_id") for start in (prior, None)]
-            yield n, *(np.mean((fit.difficulty - new.truth) ** 2) for fit in fits)
-
-
-def save(name, table):
-    write_csv(table := rounded(table, 4).assign(respondents="simulated judge and pupils"), OUT / f"{name}.csv")
-    print(table.to_string(), flush=True)
-
-
 if __name__ == "__main__":
-    columns = ["judge", "design", "calls_per_item", "rho", "share_kept", "se"]
-    save("simulated_designs", pd.DataFrame(designs(), columns=columns))
-    by_count = pd.DataFrame(anchors()).groupby(["judge", "anchors"], sort=False)
-    save("simulated_anchors", by_count.mean().reset_index())
-    errors = pd.DataFrame(first_pupils(), columns=["pupils", "with_rating", "answers_alone"])
-    save("simulated_prior", np.sqrt(errors.groupby("pupils").mean()).reset_index())
+    table = pd.DataFrame(designs(), columns=["judge", "design", "calls_per_item", "rho", "share_kept", "se"])
+    write_csv(rounded(table, 4).assign(respondents="simulated judge and pupils"), OUT / "simulated_designs.csv")
+    print(table.to_string())

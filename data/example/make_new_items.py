@@ -1,6 +1,11 @@
-"""new_items.csv: word problems that no other notebook judges, twenty of them with a known difficulty."""
+"""new_items.csv: word problems that no other notebook judges, twenty of them with a known difficulty.
+
+The multiple-choice items of choice_items.csv follow them.
+"""
 
 from pathlib import Path
+
+import pandas as pd
 
 from howhard.agreement.sampling import planned_sample
 from howhard.files.plans import hashed
@@ -13,4 +18,5 @@ bank = calibrated_bank(study)
 unused = bank[(bank.domain == "text_problems") & ~bank.item_id.isin(planned_sample(study, bank).item_id)]
 items = unused.sort_values("item_id", key=lambda ids: ids.map(hashed), ignore_index=True)[:60]
 items = items[["item_id", "text"]].join(items[["difficulty", "se"]][:20].round(2))
-write_csv(items.sort_values("item_id"), Path(__file__).with_name("new_items.csv"))
+choices = pd.read_csv(Path(__file__).with_name("choice_items.csv"), dtype=str)
+write_csv(pd.concat([items.sort_values("item_id"), choices]), Path(__file__).with_name("new_items.csv"))

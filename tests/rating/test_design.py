@@ -11,7 +11,7 @@ from scipy.stats import spearmanr
 
 from howhard.judges.designs import linked_sets, ordered_pair
 from howhard.rating.calls import Call, parse_ranking
-from howhard.rating.evidence import consistency, fit_scores, pooled, tempered
+from howhard.rating.evidence import consistency, fit_scores, tempered
 from howhard.rating.formats import FORMATS, design_for
 from howhard.rating.rounds import collect, least_calls
 from howhard.rating.simulation import SimulatedJudge
@@ -121,15 +121,6 @@ def test_a_judge_without_any_preference_gives_equal_scores():
     ids = list("abcd")
     answers = {Call("d", "pairwise", pair): 0.5 for pair in combinations(ids, 2)}
     assert fit_scores(ids, answers).items.score.tolist() == [0] * 4
-
-
-def test_pooled_judges_average_their_errors_away():
-    rng = np.random.default_rng(0)
-    truth = rng.normal(size=400)
-    judges = [pd.DataFrame({"score": truth + rng.normal(size=400), "se": 1.0}) for _ in range(4)]
-    together = pooled(judges)
-    assert np.corrcoef(together.score, truth)[0, 1] == pytest.approx(np.sqrt(1 / 1.25), abs=0.03)
-    assert together.se.mean() == pytest.approx(0.5 / np.sqrt(1.25), rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import expit
 
 from howhard.errors import InputError
-from howhard.stats.anchors import answers_worth, fit_anchor_line
+from howhard.stats.anchors import fit_anchor_line
 
 
 @pytest.mark.parametrize("n", [5, 10, 20, 500])
@@ -53,6 +52,15 @@ def test_backwards_scores_do_not_track_and_too_few_anchors_are_refused():
         fit_anchor_line([1, 2, 3, 4], [1, 2, 3, 5])
 
 
-def test_worth_is_the_number_of_answers_with_the_same_information():
-    p = expit(np.random.default_rng(0).normal(0, 1.3, 400_000) - 0.7)
-    assert answers_worth(0.7, 0.5, 1.3) == pytest.approx(1 / (0.25 * np.mean(p * (1 - p))), rel=0.005)
+def test_groups_share_the_slope_as_in_least_squares_with_an_intercept_each():
+    rng, group = np.random.default_rng(0), np.repeat(list("abcd"), [1, 3, 3, 6])
+    score = rng.normal(size=13)
+    known = score + 3 * (group == "b") + rng.normal(0, 0.5, 13)
+    x, new = np.column_stack([group[:, None] == list("abcd"), score]), np.array([0, 1, 0, 0, 1.5])
+    weights, (squares,), *_ = np.linalg.lstsq(x, known)
+    covariance = squares / 8 * np.linalg.inv(x.T @ x)
+    half = stats.t.ppf(0.975, 8) * np.sqrt(squares / 8 + new @ covariance @ new)
+    line = fit_anchor_line(score, known, group=group)
+    rated = line.predict([1.5], group="b").iloc[0]
+    assert (rated.difficulty, rated.high - rated.difficulty) == pytest.approx((new @ weights, half), rel=1e-3)
+    assert line.p_value == pytest.approx(stats.t.sf(weights[-1] / np.sqrt(covariance[-1, -1]), 8))

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from howhard.agreement.estimates import CELL
-from howhard.agreement.references import NO_MODEL
 from howhard.stats.bootstrap import bootstrap_spearman, interval
+from howhard.study.baselines import NO_MODEL
 
 FACTORS = {"format": ("pairwise", "absolute"), "decision": ("soft", "hard"), "shots": ("few-shot", "zero-shot")}
 # Fixed before any result was seen: every judge can fill it, and it needs no known difficulties.

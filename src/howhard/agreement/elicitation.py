@@ -14,6 +14,7 @@ from howhard.judges.config import Judge
 from howhard.judges.designs import all_pairs
 from howhard.judges.difficulty import draw_judgements, judgement, judgement_prompt
 from howhard.judges.draws import Draw
+from howhard.judges.items import whole_items
 from howhard.judges.request import Request, text_of
 from howhard.judges.spending import estimated_tokens, price
 from howhard.study.settings import Study
@@ -46,8 +47,9 @@ def requests_for(questions: pd.DataFrame, sample: pd.DataFrame, study: Study) ->
     rows = zip(*(questions[column].tolist() for column in QUESTION), strict=True)
     for (domain, format, shots), group in groupby(rows, key=lambda row: row[:3]):
         items = sample[sample.domain == domain]
+        items = items.assign(text=[item.with_key for item in whole_items(items)])
         examples = items[items.role == "example"][["text", "percent"]].to_dict("records")
-        context = study.context_of(domain).fields(domain)
+        context = study.context_of(domain).for_items(items).fields(domain)
         request = judgement_prompt(format, context, examples if shots == "few-shot" else (), study.prompts)
         text = dict(zip(items.item_id, items.text, strict=True))
         requests += [request(first=text[a], second=text[b]) if b else request(item=text[a]) for *_, a, b in group]

@@ -2,17 +2,18 @@
 
 import pandas as pd
 
+from howhard.judges.items import as_seen
 from howhard.stats.ceiling import noise_ceiling
-from howhard.study.baselines import BASELINES
-
-NO_MODEL = "no model"  # the `format` of a baseline
+from howhard.study.baselines import BASELINES, NO_MODEL
 
 
 def baselines(items: pd.DataFrame) -> pd.DataFrame:
     """Scores that need no model, in the shape of a judge's estimates."""
     cell = {"format": NO_MODEL, "decision": "-", "shots": "-", "remark": ""}
     ids = items[["domain", "item_id"]]
-    return pd.concat([ids.assign(judge=name, **cell, score=items.text.map(rule)) for name, rule in BASELINES.items()])
+    return pd.concat(
+        [ids.assign(judge=name, **cell, score=as_seen(items).text.map(rule)) for name, rule in BASELINES.items()]
+    )
 
 
 def with_criterion(estimates: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:

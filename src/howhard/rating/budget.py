@@ -1,7 +1,6 @@
-"""Each judge's part in a run: its share of the budget, its cost, and its scores."""
+"""Each judge's part in a run: its plan, its share of the budget and its cost."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -14,8 +13,7 @@ from howhard.judges.asking import ask
 from howhard.judges.config import Judge
 from howhard.judges.request import Request
 from howhard.judges.spending import meter_of
-from howhard.rating.calls import Answers, Asker, Call
-from howhard.rating.evidence import consistency, fit_scores
+from howhard.rating.calls import Asker, Call
 from howhard.rating.formats import CALLS_PER_ITEM
 from howhard.rating.rounds import Bank, Design, collect, fair_shares, least_calls
 from howhard.rating.screen import screen_asker
@@ -26,7 +24,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class JudgeRun:
-    """One judge's part in a rating."""
+    """The part of one judge, or of one rater of a panel, in a rating."""
 
     asker: Asker
     design: Design
@@ -38,14 +36,20 @@ class JudgeRun:
     def judge(self) -> Judge:
         return self.asker.judge
 
+    @property
+    def name(self) -> str:
+        return f"{self.judge.name} {self.asker.rater + 1}" if self.judge.panel_size > 1 else self.judge.name
+
     def calls_about(self, bank: Bank) -> list[Call]:
         """The planned calls whose items are all in the bank."""
         ids = {domain: set(members) for domain, members in bank.items()}
         return [call for call in self.calls if ids.get(call.domain, set()).issuperset(call.items)]
 
     def add_calls(self, calls: Sequence[Call]) -> None:
+        """Save the plan with these calls. A shipped plan is saved even with none, so that it goes with the results."""
         self.calls.extend(calls)
-        self.plan.write(pd.DataFrame(self.calls, columns=Call._fields))
+        if calls or (self.plan.path and not self.plan.path.exists()):
+            self.plan.write(pd.DataFrame(self.calls, columns=Call._fields))
 
 
 def planned_calls(plan: Plan) -> list[Call]:
@@ -59,11 +63,17 @@ def planned_calls(plan: Plan) -> list[Call]:
 
 def share_budget(bank: Bank, runs: list[JudgeRun], budget: int | None, matching: int) -> list[int]:
     """Each judge's calls about the items, once the screen and the hypotheses have theirs."""
-    earlier = [s.calls_about(bank) for s in runs]
-    least = [sum(least_calls(bank, plan, s.design)) for s, plan in zip(runs, earlier, strict=True)]
-    aside = (screening := sum(len(s.screening) for s in runs)) + matching
+    earlier = [run.calls_about(bank) for run in runs]
+    least = [sum(least_calls(bank, plan, run.design)) for run, plan in zip(runs, earlier, strict=True)]
+    aside = (screening := sum(len(run.screening) for run in runs)) + matching
     if budget is None:
-        budget = aside + sum(max(calls, CALLS_PER_ITEM * sum(map(len, bank.values()))) for calls in least)
+        usual = CALLS_PER_ITEM * sum(map(len, bank.values()))
+        # A rater of a panel goes through the items once.
+        once = [run.judge.panel_size > 1 and not run.design.lists for run in runs]
+        shares = [calls if short else max(calls, usual) for calls, short in zip(least, once, strict=True)]
+        if aside + sum(shares) <= MOST_CALLS:
+            return shares
+        budget = aside + sum(shares)
     if budget > MOST_CALLS:
         raise InputError(f"This run could take {budget:,} calls, and the limit is {MOST_CALLS:,}.")
     if budget < (minimum := aside + sum(least)):
@@ -90,37 +100,14 @@ def hard_if_need_be(attempt: Callable[[list[Judge], int | None], T], judges: lis
     return hard_if_need_be(attempt, judges, budget and budget - (meter_of(plain).calls - before[plain.name]))
 
 
+def foreseen_requests(bank: Bank, run: JudgeRun, budget: int) -> list[Request]:
+    """The requests of all the rounds, if every reply is usable. Which pairs they hold hardly changes their cost."""
+    plan, _ = collect(bank, replace(run.design, adapt=False, waits=True), budget, lambda _: {}, run.calls_about(bank))
+    return screen_asker(run.judge).requests(run.screening) + run.asker.requests(plan)
+
+
 def quote(bank: Bank, run: JudgeRun, budget: int, more: list[Request]) -> None:
-    """Raise `DryRun` with the cost of all the rounds. Which pairs they will hold hardly changes it."""
-    blind = replace(run.design, adapt=False, waits=True)
-    plan, _ = collect(bank, blind, budget, lambda _: {}, run.calls_about(bank))
-    screening = screen_asker(run.judge).requests(run.screening)
+    """Raise `DryRun` with the cost of all the rounds."""
     if run.judge.backend.module:
-        ask(run.judge, screening + run.asker.requests(plan) + more)
+        ask(run.judge, foreseen_requests(bank, run, budget) + more)
     raise DryRun(f"{run.judge.name}: every reply is already stored: 0 calls.")
-
-
-def score(bank: Bank, run: JudgeRun, budget: int) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
-    """The judge's scores by domain, and a row of diagnostics for each."""
-    judge = run.judge
-    plan, answers = collect(bank, run.design, budget, run.asker, run.calls_about(bank), run.add_calls)
-    run.add_calls([])  # a shipped plan that needed no more calls goes with the results too
-    by_domain: dict[str, Answers] = defaultdict(dict)
-    for call in plan:
-        by_domain[call.domain][call] = answers.get(call)
-    fits = {domain: fit_scores(ids, by_domain[domain]) for domain, ids in bank.items()}
-    diagnostics = [
-        {
-            "judge": judge.name,
-            "note": judge.note or judge.model,
-            "domain": domain,
-            "calls": len(by_domain[domain]),
-            "unusable": sum(value is None for call, value in by_domain[domain].items() if call in answers),
-            "failed": sum(call not in answers for call in by_domain[domain]),
-            "position": fit.position,
-            "position_se": fit.position_se,
-            "consistency": consistency(bank[domain], by_domain[domain]),
-        }
-        for domain, fit in fits.items()
-    ]
-    return {domain: fit.items for domain, fit in fits.items()}, pd.DataFrame(diagnostics)

@@ -1,7 +1,7 @@
 """One domain's answers, of any kind, as scores.
 
 Pairs and rankings are Bradley-Terry comparisons with a position effect. Estimates for single items are
-their prior.
+their prior. Estimates from lists are averaged, with an effect for each list.
 """
 
 from collections.abc import Sequence
@@ -11,12 +11,14 @@ from statistics import fmean
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import expit, logit, ndtri
 from scipy.stats import norm
 
 from howhard.judges.designs import linked_sets
-from howhard.rating.calls import Answers
+from howhard.rating.calls import TOGETHER, Answers
 from howhard.stats.inputs import Floats
+from howhard.stats.list_effects import fit_list_effects
 from howhard.stats.sparse_pairs import SparsePairsFit, fit_sparse_pairs
 from howhard.stats.ties import tie
 
@@ -31,7 +33,7 @@ BLOCKS, ENOUGH_VERDICTS = 5, 500
 class Scores:
     """A larger `score` is harder. Scores have mean 0 and SD 1, and `se` is comparison noise only."""
 
-    items: pd.DataFrame  # score, se by item_id; NaN for an item that no answer links to the others
+    items: pd.DataFrame  # score, se by item_id; NaN for an item that no answer links to the others. Lists add `logit`
     position: float = np.nan  # logits, in the judge's own answers, that an item gains by standing first
     position_se: float = np.nan
 
@@ -54,10 +56,32 @@ def comparisons_of(answers: Answers) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["first", "second", "p_first_harder", "weight"])
 
 
+def logit_of_failing(p_correct: ArrayLike) -> Floats:
+    """A proportion correct as a logit that is larger for harder items. It is pulled in, so 0 and 1 stay finite."""
+    return -logit(0.01 + 0.98 * np.asarray(p_correct, dtype=float))
+
+
+def proportion_correct(failing: ArrayLike) -> Floats:
+    """The inverse of `logit_of_failing`."""
+    return np.clip((expit(-np.asarray(failing, dtype=float)) - 0.01) / 0.98, 0, 1)
+
+
+def lines_of(answers: Answers) -> pd.DataFrame:
+    """A row for each line that could be read in the replies to lists: item_id, list, p_correct and shares."""
+    rows = [
+        (item, number, *line)
+        for number, (call, lines) in enumerate(answers.items())
+        if call.kind == "list" and lines
+        for item, line in zip(call.items, lines, strict=True)
+        if line
+    ]
+    return pd.DataFrame(rows, columns=["item_id", "list", "p_correct", "shares"])
+
+
 def estimates_of(answers: Answers) -> pd.DataFrame:
     """Each item's mean logit of failing. Its se comes from repeated draws, and is NaN without any."""
-    given = {call: p for call, p in answers.items() if len(call.items) == 1 and p is not None}
-    failing = pd.Series(-logit(0.01 + 0.98 * np.array([*given.values()], dtype=float)))
+    given = {call: p for call, p in answers.items() if call.kind in ("absolute", "fine") and p is not None}
+    failing = pd.Series(logit_of_failing([*given.values()]))
     draws = failing.groupby(np.array([call.items[0] for call in given], dtype=str))
     return pd.DataFrame({"score": draws.mean(), "se": np.sqrt(draws.var().mean() / draws.size())})
 
@@ -83,7 +107,10 @@ def tempered(p: Floats) -> tuple[Floats, float]:
 
 
 def standardised(items: pd.DataFrame) -> pd.DataFrame:
+    """The scores with mean 0 and SD 1, and their se in that unit. Differences far below the se are no differences."""
     score = pd.Series(tie(items.score), items.index)
+    if score.std(ddof=0) < 0.01 * items.se.mean():
+        score = score * 0
     spread = score.std(ddof=0) if score.nunique() > 1 else 1.0
     return pd.DataFrame({"score": (score - score.mean()) / spread, "se": items.se / spread})
 
@@ -114,6 +141,10 @@ def _fit(pairs: pd.DataFrame, estimates: pd.Series, soft: bool) -> SparsePairsFi
 
 def fit_scores(ids: Sequence[str], answers: Answers) -> Scores:
     """Scores for `ids` from one judge's answers about them."""
+    if len(lines := lines_of(answers)):
+        fitted = fit_list_effects(lines.assign(estimate=logit_of_failing(lines.p_correct)))
+        items = standardised(fitted.rename(columns={"value": "score"})).assign(logit=tie(fitted.value))
+        return Scores(items.reindex(ids))
     pairs, estimates = comparisons_of(answers), standardised(estimates_of(answers))
     # Estimates share one scale, so they link their items as comparisons do.
     links = [*zip(pairs["first"], pairs["second"], strict=True), tuple(estimates.index)]
@@ -135,7 +166,7 @@ def consistency(ids: Sequence[str], answers: Answers) -> float:
     Scores fitted with a comparison nearly always follow it, and adapted later pairs give it away too.
     """
     calls, verdicts = list(answers), list[float]()
-    places = [place for place, call in enumerate(calls) if len(call.items) > 1]
+    places = [place for place, call in enumerate(calls) if call.kind in TOGETHER]
     for block in filter(len, np.array_split(places, BLOCKS)[::-1]):
         score = fit_scores(ids, {call: answers[call] for call in calls[: block[0]]}).items.score
         pairs = comparisons_of({calls[place]: answers[calls[place]] for place in block})
@@ -143,10 +174,3 @@ def consistency(ids: Sequence[str], answers: Answers) -> float:
         if len(verdicts) > ENOUGH_VERDICTS:
             break
     return (1 + fmean(verdicts)) / 2 if verdicts else np.nan
-
-
-def pooled(scores: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Several judges' scores with equal weight. A judge that has none for an item is left out there."""
-    judges = pd.concat(scores).eval("variance = se ** 2").groupby(level=0, sort=False)
-    se = np.sqrt(judges.variance.mean() / judges.score.count())
-    return standardised(pd.DataFrame({"score": judges.score.mean(), "se": se}))

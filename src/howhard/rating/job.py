@@ -1,59 +1,143 @@
-"""`howhard.rate`: from a table of items to ratings."""
+"""`howhard.rate`: from a bank of items to ratings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from howhard.errors import InputError
 from howhard.explain.saved import read_hypotheses
-from howhard.files.inputs import read_items
-from howhard.files.plans import Plan, hashed
+from howhard.files.columns import KNOWN
+from howhard.files.inputs import read_items, read_log
 from howhard.files.reader import Source
 from howhard.files.settings import validated
-from howhard.judges.asking import FURTHER_DRAWS, gather
-from howhard.judges.config import Judge, JudgeChoice, JudgeSettings, choose_judges
-from howhard.judges.spending import meter_of
+from howhard.judges.config import JudgeChoice, JudgeSettings, choose_judges
 from howhard.paths import BUNDLED
-from howhard.rating.budget import JudgeRun, hard_if_need_be, planned_calls, quote, score, share_budget
-from howhard.rating.calls import Asker
-from howhard.rating.evidence import pooled
-from howhard.rating.formats import DEFAULT_FORMAT, design_of
-from howhard.rating.reasons import reason_requests, reasons_for
-from howhard.rating.scale import on_scale
-from howhard.rating.screen import require_passed, screen_calls, screen_results
+from howhard.rating.anchors import name_of, with_anchors
+from howhard.rating.evidence import proportion_correct
+from howhard.rating.formats import planned_format
+from howhard.rating.judging import ID, Asking, Judged, judge_items
+from howhard.rating.list_rounds import LIST_SIZE
+from howhard.rating.options import option_flags, option_shares
+from howhard.rating.pilot import pilot_log, with_pilot
+from howhard.rating.predictors import predictors_of, user_columns
+from howhard.rating.scale import Scaled, as_proportions, on_scale
+from howhard.stats.weighing import weighted_mean
 from howhard.study.settings import Context
 
 EXAMPLE = BUNDLED / "data" / "example" / "new_items.csv"
-COLUMNS = ["item_id", "score", "se", "rank", "difficulty", "low", "high", "p_correct", "score_se"]
+RECOMMENDED_ANCHORS = 20
+COLUMNS = ["item_id", "score", "se", "rank", "difficulty", "low", "high", "p_correct", "score_se", "p_low", "p_high"]
+COLUMNS += ["p_judge", "known", "known_se", "known_p", "answers", "pretest", "flag", "domain", "text"]
 
 
 @dataclass(frozen=True)
 class Ratings:
     """A larger `score`, `rank` or `difficulty` is harder, and each domain is its own scale."""
 
-    items: pd.DataFrame  # the rows of ratings.csv
+    items: pd.DataFrame  # the rows of ratings.csv, with the labels of each item's `pictures`
     domains: pd.DataFrame  # what each domain's anchors show
-    judges: pd.DataFrame  # for each judge and domain: calls, unanswered, position bias and consistency
+    judges: pd.DataFrame  # for each judge and domain: its calls, their faults, its weight and its r with the anchors
     screen: pd.DataFrame | None
     format: str
-    reasons: pd.DataFrame | None = None  # domain, item_id, hypothesis, adds
+    reasons: pd.DataFrame | None  # domain, item_id, hypothesis, adds
+    options: pd.DataFrame  # domain, item_id, option, is_key, share
+    predictors: pd.DataFrame  # by judge, column or other predictor: weight, r_anchors and p
+    agreement: pd.DataFrame  # the correlations among the judges, within domains
+    unit: str  # of `difficulty`
+    notes: list[str]  # on what was left out, and why
 
 
-def _tables(items: pd.DataFrame, scores: list[dict[str, pd.DataFrame]]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    tables, rows = [], []
-    for domain, group in items.groupby("domain"):
-        nothing = pd.DataFrame(index=group.item_id, columns=["score", "se"], dtype=float)
-        ratings, found = on_scale(group, pooled([judged.get(str(domain), nothing) for judged in scores]))
-        tables.append(group[["item_id", "domain", "text"]].join(ratings, on="item_id"))
-        rows.append({"domain": domain} | found)
-    table = pd.concat(tables).sort_values(["domain", "rank", "item_id"], ignore_index=True)
-    if table.known.isna().all():
-        table = table.drop(columns="known")
-    return table.filter([*COLUMNS, "known", "pretest", "domain", "text"]), pd.DataFrame(rows)
+def _to_pretest(table: pd.DataFrame) -> pd.Index:
+    """One domain's items that bring its anchors to twenty, from the easiest to the hardest at even steps."""
+    is_anchor = table.known.notna() | table.known_p.notna()
+    new = table.score[~is_anchor].dropna().sort_values(kind="stable").index
+    count = np.clip(RECOMMENDED_ANCHORS - is_anchor.sum(), 0, len(new))
+    return new[np.linspace(0, len(new) - 1, count).round().astype(int)]
+
+
+def _flags(items: pd.DataFrame, scaled: Scaled, options: pd.DataFrame) -> list[str]:
+    """For each item, all that a user should know of it, or nothing."""
+    of_options, of_domain = option_flags(options), dict(zip(scaled.domains.domain, scaled.domains.flag, strict=True))
+    causes = items.reindex(columns=["unusable"]).unusable.astype("str")
+    causes = causes.fillna("it is alone in its domain, or got no usable answer")
+    flags = []
+    for domain, item, score, cause in zip(items.domain, items.item_id, scaled.scores.score, causes, strict=True):
+        found = [f"not rated: {cause}"] if pd.isna(score) else [of_domain[domain], *of_options.get((domain, item), [])]
+        flags.append("; ".join(filter(None, found)))
+    return flags
+
+
+def _ratings_table(items: pd.DataFrame, scaled: Scaled, added: pd.DataFrame) -> pd.DataFrame:
+    """Our columns, without those that would be blank throughout, and then the rest of each item."""
+    table = scaled.scores.join(added).assign(known=items.difficulty, known_se=items.se, known_p=items.p_correct)
+    order = table.score
+    for kind, estimates in reversed(scaled.estimates.items()):
+        order = estimates.difficulty.fillna(order) if "answers" in added else order
+        if kind == "p_correct":
+            table = table.join(as_proportions(estimates))
+        else:
+            on_line = estimates.difficulty.notna()
+            table["score_se"] = table.se.where(on_line)
+            table = table.assign(**estimates[["difficulty", "low", "high"]], se=estimates.se.where(on_line, table.se))
+    table["rank"] = order.groupby(items.domain).rank(method="min").astype("Int64")
+    chosen = [row for _, rows in table.groupby(items.domain) for row in _to_pretest(rows)]
+    table = table.assign(pretest=table.index.isin(chosen), **items[["item_id", "domain", "text"]])
+    ours = [name for name in COLUMNS if name in table and (name in COLUMNS[:4] or table[name].notna().any())]
+    rest = items.drop(columns=[*ID, "text", *KNOWN, "unusable"], errors="ignore")
+    rest = rest.rename(columns={name: f"{name} (yours)" for name in COLUMNS})
+    return table[ours].join(rest).sort_values(["domain", "rank", "item_id"], ignore_index=True)
+
+
+def ratings_of(
+    items: pd.DataFrame,
+    judged: Judged,
+    columns: pd.DataFrame | None = None,
+    pilot: pd.DataFrame | None = None,
+    own_scale: bool = False,
+    notes: Sequence[str] = (),
+) -> Ratings:
+    """Weigh the judges and the user's `columns` on the anchors, and update with the log of a `pilot`."""
+    predictors = predictors_of(items, judged, items[[]] if columns is None else columns)
+    added = pd.DataFrame(index=items.index)
+    if pilot is None:
+        scaled = on_scale(items, predictors)
+    else:
+        scaled, on_pilot = with_pilot(items, predictors, pilot, not own_scale)
+        notes = [*notes, *on_pilot]
+        added["answers"] = pilot.item_id.value_counts().reindex(items.index, fill_value=0)
+    weights = scaled.predictors.weight[predictors.judges.columns]
+    options = option_shares(items, judged.lines, weights)
+    if judged.format == "list":
+        added["p_judge"] = proportion_correct(weighted_mean(predictors.judges.to_numpy(), weights.to_numpy()))
+    added["flag"] = _flags(items, scaled, options)
+    return Ratings(
+        items=_ratings_table(items, scaled, added),
+        domains=scaled.domains,
+        judges=judged.diagnostics.join(scaled.predictors[["weight", "r_anchors"]], on="judge"),
+        screen=judged.screen,
+        format=judged.format,
+        reasons=judged.reasons,
+        options=options,
+        predictors=scaled.predictors,
+        agreement=predictors.scores.corr(),
+        unit="points on your scale" if own_scale else "logits",
+        notes=list(notes),
+    )
+
+
+def source_of(items: Source) -> Source:
+    """The bundled file for "example", and otherwise the source as it is."""
+    return EXAMPLE if isinstance(items, str | Path) and str(items) == "example" else items
+
+
+def asking_for(source: Source, plans: str | Path | None, format: str | None, **options: Any) -> Asking:
+    """How to ask about the items in `source`. Without a `format`, that of a saved plan holds, or else the default."""
+    folder = Path(plans) if plans else None
+    shipped = None if isinstance(source, pd.DataFrame) else Path(source).with_suffix(".plans")
+    return Asking(format or planned_format(folder, shipped), plans=folder, shipped_plans=shipped, **options)
 
 
 def rate(
@@ -61,8 +145,14 @@ def rate(
     judge: JudgeChoice = None,
     *,
     budget: int | None = None,
-    format: str = DEFAULT_FORMAT,
+    format: str | None = None,
+    list_size: int = LIST_SIZE,
     screen: bool = True,
+    anchors: Source | None = None,
+    anchor_scale: str | None = None,
+    use_flagged: bool = False,
+    predictors: Sequence[str] = (),
+    responses: Source | None = None,
     hypotheses: str | Path | None = None,
     plans: str | Path | None = None,
     replan: bool = False,
@@ -72,49 +162,22 @@ def rate(
     domains: Mapping[str, Context] | None = None,
     **context: Any,
 ) -> Ratings:
-    """Rate `items`: a table or file with item_id and text, or "example" for the bundled one.
+    """Rate `items`: a table, a file, or "example" for the bundled one. docs/rating.md describes each option.
 
-    Items with a `difficulty` (and perhaps its `se`) or a `p_correct` are anchors. Several judges are
-    pooled. `budget` bounds all calls; by default each judge gets three per item, and the screen.
-    With a folder for `plans`, a later run on more items keeps every earlier call.
-    `context` is audience, subject, task_format and time_limit; `domains` gives some domains their own.
+    Items with a `difficulty` or a `p_correct`, there or in `anchors`, set the scale and weigh the judges and
+    `predictors`. `responses` are a pilot's answers. With a folder for `plans`, a later run keeps every earlier
+    call. `context` is audience, subject, task_format and time_limit; `domains` gives some domains their own.
     """
     judges = list({one.id: one for one in choose_judges(judge, judge_settings)}.values())
-    source = EXAMPLE if isinstance(items, str | Path) and str(items) == "example" else items
-    table = read_items(source, columns)
+    # Every input is read and checked before the first call.
+    source = source_of(items)
+    table = read_items(source, columns, others=True)
+    notes, table.attrs = table.attrs["notes"], {}
+    table, on_anchors = with_anchors(table, source, anchors, anchor_scale, use_flagged)
+    numeric = user_columns(table, [predictors] if isinstance(predictors, str) else predictors, name_of(source))
+    pilot, on_pilot = (None, []) if responses is None else pilot_log(table, read_log(responses), name_of(responses))
     saved = read_hypotheses(Path(hypotheses)) if hypotheses else None
-    # One item alone has nothing to be harder than.
-    bank = {str(d): sorted(ids) for d, ids in table.groupby("domain").item_id if len(ids) > 1}
-    if not bank:
-        raise InputError("A rating is relative, so a domain needs at least two items; none has.")
-    common = validated(Context, context, "the context")
-    contexts = {domain: (domains or {}).get(domain, common) for domain in bank}
-    texts = dict(zip(zip(table.domain, table.item_id, strict=True), table.text, strict=True))
-    shipped = None if isinstance(source, pd.DataFrame) else Path(source).with_suffix(".plans")
-    matching = [] if saved is None else reason_requests(saved, table)
-
-    def prepare(one: Judge, budget: int | None) -> JudgeRun:
-        if budget is not None:  # a call that timed out may be billed, and its repeat is not in the plan
-            one = one.model_copy(update={"max_calls": min(one.max_calls, meter_of(one).calls + budget)})
-        design = design_of(one, format, seed)
-        settings = {"judge": one.id, "kinds": design.kinds, "seed": seed, "context": common.model_dump()}
-        # Other settings have another file, so no plan is ever applied to the wrong judge or format.
-        name = f"{'-'.join(design.kinds)}-{hashed(settings):015x}.json"
-        plan = Plan(Path(plans, name) if plans else None, settings, shipped / name if shipped else None)
-        calls = [] if replan else planned_calls(plan)
-        return JudgeRun(Asker(one, texts, contexts), design, plan, calls, screen_calls(design.kinds if screen else []))
-
-    def attempt(judges: list[Judge], budget: int | None) -> Ratings:
-        runs = [prepare(one, budget) for one in judges]
-        budgets = share_budget(bank, runs, budget, len(matching) * (1 + FURTHER_DRAWS))
-        shares, screened = list(zip(runs, budgets, strict=True)), None
-        if any(one.dry_run for one in judges):
-            gather([partial(quote, bank, s, calls, matching if s is runs[0] else []) for s, calls in shares])
-        if screen:
-            screened = pd.concat(gather([partial(screen_results, s.judge, s.design.kinds) for s in runs]))
-            require_passed(screened)
-        scores, diagnostics = zip(*gather([partial(score, bank, s, calls) for s, calls in shares]), strict=True)
-        why = None if saved is None else reasons_for(runs[0].judge, saved, table)
-        return Ratings(*_tables(table, list(scores)), pd.concat(diagnostics, ignore_index=True), screened, format, why)
-
-    return hard_if_need_be(attempt, judges, budget)
+    options = {"budget": budget, "screen": screen, "seed": seed, "list_size": list_size, "replan": replan}
+    contexts = {"context": validated(Context, context, "the context"), "domains": domains or {}}
+    judged = judge_items(table, judges, asking_for(source, plans, format, **options, **contexts), saved)
+    return ratings_of(table, judged, numeric, pilot, anchor_scale == "own", [*notes, *on_anchors, *on_pilot])

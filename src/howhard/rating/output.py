@@ -1,49 +1,35 @@
-"""Ratings on disk: tables, and a report that stays one page however many items there are."""
+"""Ratings on disk: the tables, and the report."""
 
 from pathlib import Path
-from textwrap import shorten
 
-import numpy as np
+import pandas as pd
 
 from howhard.files.folders import staged
 from howhard.files.writer import write_csv, write_excel, write_text
-from howhard.rating.findings import findings, judged_by
 from howhard.rating.job import Ratings
-from howhard.rating.plots import items_in_order
-from howhard.report.pages import render
-from howhard.report.style import png
+from howhard.rating.report import report
 from howhard.report.tables import rounded
 
-MOST_ROWS = 30
 
-
-def report(ratings: Ratings) -> str:
-    items, reasons = ratings.items, ratings.reasons
-    steps = np.unique(np.linspace(0, len(items) - 1, MOST_ROWS).round().astype(int))
-    hypotheses = None
-    if reasons is not None:
-        applying = reasons.dropna().groupby("hypothesis", as_index=False)
-        hypotheses = applying.agg(adds=("adds", "first"), items=("adds", "size")).sort_values("adds", ascending=False)
-    return render(
-        "ratings.html",
-        f"Ratings of {len(items):,} items",
-        findings=findings(ratings),
-        figure=png(items_in_order(items), f"judge: {shorten(judged_by(ratings), 120)}"),
-        items=items.iloc[steps].drop(columns=["score_se", "pretest"], errors="ignore"),
-        count=len(items),
-        domains=ratings.domains.filter(["domain", "items", "reliability", "anchors", "r", "half_width", "worth"]),
-        reasons=reasons,
-        hypotheses=hypotheses,
-    )
+def _tables(ratings: Ratings) -> dict[str, pd.DataFrame]:
+    """By file name. If some ratings should not be used, every table says so in a column `flag`."""
+    tables = {"ratings": ratings.items.drop(columns="pictures", errors="ignore")}
+    tables |= {"domains": ratings.domains, "judges": ratings.judges}
+    if len(ratings.options):
+        tables["options"] = ratings.options
+    if ratings.reasons is not None:
+        tables["reasons"] = ratings.reasons
+    flags = ratings.domains.set_index("domain").flag
+    for name, table in tables.items():
+        if "flag" not in table and (flags != "").any():
+            tables[name] = table.join(flags, on="domain")
+    return {name: rounded(table, 4) for name, table in tables.items()}
 
 
 def write_ratings(ratings: Ratings, out: Path) -> None:
     """All the files, or none of them."""
     with staged(out) as folder:
-        write_csv(table := rounded(ratings.items, 4), folder / "ratings.csv")
-        write_excel(table, folder / "ratings.xlsx")
-        write_csv(rounded(ratings.domains, 4), folder / "domains.csv")
-        write_csv(rounded(ratings.judges, 4), folder / "judges.csv")
-        if ratings.reasons is not None:
-            write_csv(rounded(ratings.reasons, 4), folder / "reasons.csv")
+        for name, table in (tables := _tables(ratings)).items():
+            write_csv(table, folder / f"{name}.csv")
+        write_excel(tables["ratings"], folder / "ratings.xlsx")
         write_text(report(ratings), folder / "report.html")

@@ -15,6 +15,7 @@ from howhard.judges.asking import draws_left
 from howhard.judges.designs import Guess, calls_to_link, sweep
 from howhard.rating.calls import TOGETHER, Answer, Answers, Call, Kind
 from howhard.rating.evidence import fit_scores
+from howhard.rating.list_rounds import Lists, list_round, unlisted
 
 Bank = Mapping[str, Sequence[str]]  # ids by domain
 
@@ -29,10 +30,11 @@ class Design:
     adapt: bool = True  # where it helps, pair items that the answers so far put close together
     waits: bool = False  # each round takes hours, as with sheets and batches
     seed: int = 0
+    lists: Lists | None = None  # for the format that shows many items in a call, in place of the other two
 
     @property
     def kinds(self) -> list[Kind]:
-        return [kind for kind in (self.alone, self.together) if kind]
+        return ["list"] if self.lists else [kind for kind in (self.alone, self.together) if kind]
 
 
 def _by_domain(plan: Sequence[Call]) -> dict[str, list[Call]]:
@@ -56,6 +58,8 @@ def _still_needed(ids: Sequence[str], plan: Sequence[Call], design: Design) -> i
 def least_calls(bank: Bank, plan: Sequence[Call], design: Design) -> list[int]:
     """By domain: the plan so far, and what it takes to estimate each item once and to link them all."""
     planned = _by_domain(plan)
+    if lists := design.lists:
+        return [len(planned[d]) + len(unlisted(d, ids, planned[d], 0, lists, design.seed)) for d, ids in bank.items()]
     return [len(planned[d]) + _still_needed(ids, planned[d], design) for d, ids in bank.items()]
 
 
@@ -114,6 +118,8 @@ def _groups(ids: Sequence[str], plan: list[Call], answers: Answers, design: Desi
 def _round(
     domain: str, ids: Sequence[str], plan: list[Call], answers: Answers, design: Design, room: int
 ) -> list[Call]:
+    if design.lists:
+        return list_round(domain, ids, plan, answers, design.lists, design.seed)[:room]
     if design.alone and (new := _unestimated(ids, plan, design)):
         return [Call(domain, design.alone, (item,)) for item in new]
     if again := _further_draws(plan, answers)[: room - _still_needed(ids, plan, design)]:
@@ -149,12 +155,9 @@ def collect(
     plan, answers = list(plan), answer(plan) if plan else {}
     shares = fair_shares(least_calls(bank, plan, design), [len(ids) for ids in bank.values()], budget)
     while True:
-        planned = _by_domain(plan)
-        new = [
-            call
-            for (domain, ids), share in zip(bank.items(), shares, strict=True)
-            for call in _round(domain, ids, planned[domain], answers, design, share - len(planned[domain]))
-        ]
+        planned, new = _by_domain(plan), list[Call]()
+        for (domain, ids), share in zip(bank.items(), shares, strict=True):
+            new += _round(domain, ids, planned[domain], answers, design, share - len(planned[domain]))
         if not new:
             return plan, answers
         if save:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from howhard.judges.lists import Estimate
 from howhard.rating.calls import Answers, Call
 
 
@@ -28,6 +29,7 @@ class SimulatedJudge:
     cut_off: float = 0.0  # a less likely answer is missing from the top list
     alone_error: float = 0.5  # the SD of a further lasting error, in an item that is shown alone
     alone_noise: float = 0.25
+    list_noise: float = 0.3
 
     def __post_init__(self) -> None:
         self.rng = np.random.default_rng(self.seed)
@@ -53,6 +55,10 @@ class SimulatedJudge:
             felt = self.slope * np.array([self.seen[item] for item in call.items])
             felt += np.linspace(self.position, 0, size) + self.rng.normal(0, self.noise / np.sqrt(2), size)
             return tuple(np.argsort(-felt - self.rng.gumbel(size=size)).tolist())
+        if call.kind == "list":  # all the items of a list share one more error
+            seen = np.array([self.seen_alone[item] for item in call.items]) + self.rng.normal(0, self.list_noise)
+            shares = expit(0.8 - seen - self.rng.normal(0, self.alone_noise, len(seen))).round(2)
+            return tuple(Estimate(share, {}) for share in shares)
         p = float(expit(0.8 - self.seen_alone[call.items[0]] - self.rng.normal(0, self.alone_noise)))
         return round(p, 2) if call.kind == "fine" else p if self.soft else round(p, 1)
 

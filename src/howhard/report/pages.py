@@ -1,6 +1,7 @@
 """Reports as HTML pages, each from a template in `templates/`."""
 
 import base64
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,14 @@ _TEMPLATES.filters["cell"] = cell_text
 _TEMPLATES.filters["base64"] = lambda data: base64.b64encode(data).decode()
 
 
-def render(template: str, title: str, **values: Any) -> str:
-    """A page from one of the templates in this package. It is one file, and fetches nothing."""
-    return _TEMPLATES.get_template(template).render(title=title, **values)
+def render(template: str, title: str, script: str = "", **values: Any) -> str:
+    """A page from one of the templates in this package. It is one file, and fetches nothing.
+
+    The browser runs no script in it, except the one that `script` names among the templates.
+    """
+    code = _TEMPLATES.get_template(script).render() if script else ""
+    allowed = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
+    return _TEMPLATES.get_template(template).render(title=title, script=code, script_hash=allowed, **values)
 
 
 class _Renderer(mistune.HTMLRenderer):

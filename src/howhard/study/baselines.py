@@ -21,4 +21,5 @@ def text_length(text: str) -> float:
     return float(len(_visible(text)))
 
 
+NO_MODEL = "no model"  # stands for a baseline where a table names the judge or its format
 BASELINES = {"number size": number_size, "text length": text_length}

@@ -18,6 +18,7 @@ class Validation(Settings):
     repeats: int = Field(default=20, ge=1, le=1000)  # random choices of anchors
     predictors: tuple[str, ...] = ()  # numeric columns of the items
     list_size: int = Field(default=20, ge=1)
+    published: dict[str, float] = Field(default_factory=dict)  # others' RMSE, to show beside ours
     also: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by judge's name: other ways to ask
 
 
