@@ -1,5 +1,6 @@
-"""All pupils here are simulated."""
+"""The paper's method, in which each session is a respondent. All pupils here are simulated."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,11 @@ from scipy import integrate, optimize, stats
 from scipy.special import expit, log_expit, logsumexp
 
 from howhard.errors import InputError
-from howhard.stats import rasch, rasch_errors
-from howhard.stats.rasch import difficulty_for, expected_p_correct, fit_rasch
+from howhard.stats import rasch, rasch_errors, rasch_search
+from howhard.stats.rasch import difficulty_for, expected_p_correct
 
 REFERENCE = Path(__file__).parent / "reference"
+fit_rasch = partial(rasch.fit_rasch, ability="session")
 
 
 def simulate(difficulty, n_users, length=None, sigma=1.0, max_sessions=1, seed=0):
@@ -264,7 +266,7 @@ def test_bad_priors_are_refused(log, ids, se, message):
 
 
 def test_running_out_of_iterations_is_reported(log, monkeypatch):
-    monkeypatch.setattr(rasch, "MAX_ITERATIONS", 1)
+    monkeypatch.setattr(rasch_search, "MAX_ITERATIONS", 1)
     with pytest.warns(RuntimeWarning, match="did not converge"):
         assert not fit_rasch(log).converged
 

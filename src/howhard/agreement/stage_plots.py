@@ -32,6 +32,23 @@ def recovery(both: pd.DataFrame) -> Figure:
     return figure
 
 
+def ability_models(fits: pd.DataFrame) -> Figure:
+    """`fits` has log, ability, planted and difficulty. A row of panels for each log, a column for each model."""
+    names = {"session": "each session a new pupil", "fixed": "one ability a pupil", "walk": "ability walks"}
+    groups = fits.groupby(["log", "ability"], sort=False)
+    title = "When a platform chooses the items, only a walking ability keeps the scale"
+    figure, axes = panels(title, groups.ngroups, sharex=True, sharey=True)
+    for panel, ((log, ability), group) in zip(axes, groups, strict=True):
+        panel.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
+        panel.plot(group.planted, group.difficulty, "o", ms=2.5)
+        slope = group.difficulty.cov(group.planted) / group.planted.var()
+        panel.set_title(f"{ability}: {names[ability]}")
+        panel.text(0.03, 0.97, f"log: {log}\nslope {slope:.2f}", transform=panel.transAxes, va="top")
+    figure.supxlabel("planted difficulty (logits)")
+    figure.supylabel("estimate (logits)")
+    return figure
+
+
 def sample(bank: pd.DataFrame, chosen: pd.DataFrame) -> Figure:
     figure, axes = panels("The sample covers each domain from easy to hard", chosen.domain.nunique(), sharey=True)
     for panel, (domain, group) in zip(axes, chosen.groupby("domain"), strict=True):

@@ -1,88 +1,171 @@
-"""One domain's response log, checked and coded as a sparse respondent-by-item matrix."""
+"""One domain's response log, checked and coded as a sparse session-by-item matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from howhard.errors import InputError
 from howhard.stats.inputs import Codes, Floats, code_ids, listing, numbers, require_columns, require_values
+from howhard.stats.sessions import cut_sessions, first_attempts
+
+Ability = Literal["walk", "session", "fixed"]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
 class AnswerMatrix:
-    signs: sparse.csr_array  # +1 right, -1 wrong; only the answers given are stored
+    """A row per session, user by user and in time order. Only the answers given are stored, zeros included."""
+
+    credit: sparse.csr_array  # 1 right, 0 wrong, or a share of the points
+    again: Mask  # of each answer: the walk met this item in an earlier session
     item_ids: pd.Index
-    user: Codes  # of each respondent
-    weight: Floats  # of each respondent
+    user_ids: pd.Index
+    user: Codes  # of each session
+    step: Codes  # of each session: how many come before it in its walk
+    weight: Floats  # of each session
+
+    @property
+    def length(self) -> Codes:
+        """The number of answers in each session."""
+        return np.diff(self.credit.indptr)
+
+    @property
+    def item(self) -> Codes:
+        """The item of each answer."""
+        return self.credit.indices
+
+    def by_answer(self, of_session: NDArray) -> NDArray:
+        """Each session's value, repeated for each of its answers."""
+        return np.repeat(of_session, self.length)
+
+    def holding(self, values: NDArray) -> sparse.csr_array:
+        """The same cells with other values, one for each answer."""
+        return with_values(self.credit, values)
+
+    def only(self, items: Mask) -> Self:
+        """The answers to these items. Every session keeps its row."""
+        if items.all():
+            return self
+        credit = self.credit[:, np.flatnonzero(items)]
+        return replace(self, credit=credit, again=self.again[items[self.item]], item_ids=self.item_ids[items])
 
 
-def answer_matrix(responses: pd.DataFrame) -> AnswerMatrix:
-    """Keep each respondent's first answer to each item; blank answers are missing."""
+def with_values(pattern: sparse.csr_array, values: NDArray) -> sparse.csr_array:
+    """The cells of `pattern`, holding `values`."""
+    return sparse.csr_array((values, pattern.indices, pattern.indptr), shape=pattern.shape)
+
+
+def answer_matrix(responses: pd.DataFrame, ability: Ability = "walk") -> AnswerMatrix:
+    """Keep each session's first answer to each item; blank answers are missing."""
+    if ability not in get_args(Ability):
+        raise InputError(f"ability is {ability!r}; it must be one of {listing(get_args(Ability))}.")
     require_columns(responses, ["user_id", "item_id", "correct"], "the response log")
     if "domain" in responses and len(domains := responses["domain"].unique()) > 1:
         raise InputError(f"The log holds several domains ({listing(domains)}); fit each on its own.")
-    correct = numbers(responses["correct"])
-    if (blank := np.isnan(correct)).any():
-        responses, correct = responses[~blank], correct[~blank]
+    credit = shares_of_credit(responses)
+    if (blank := np.isnan(credit)).any():
+        responses, credit = responses[~blank], credit[~blank]
     if responses.empty:
         raise InputError("The response log is empty: it holds no answers.")
-    right = correct == 1
-    require_values("correct", correct, right | (correct == 0), "0 (wrong), 1 (right) or blank")
-
     item, item_ids = code_ids(responses["item_id"])
-    respondent, user = _respondents(responses)
-    sign = 2 * right.astype(np.int8) - 1
-    cells = respondent.astype(np.int32), item.astype(np.int32)
-    signs = sparse.csr_array((sign, cells))
-    if signs.nnz < len(sign):  # repeated attempts were summed
-        order = _time_order(responses)
-        first = order[~pd.Index((respondent * len(item_ids) + item)[order]).duplicated()]
-        signs = sparse.csr_array((sign[first], (cells[0][first], cells[1][first])))
-    given = "weight" in responses
-    weight = _given_weights(responses, respondent) if given else 1 / np.bincount(user)[user]
-    return AnswerMatrix(signs, item_ids, user, weight)
+    user, user_ids = code_ids(responses["user_id"])
+    session, session_user = _sessions(responses, user, ability)
+
+    # The matrix is built from row numbers, so that it knows where each answer came from.
+    cells = session.astype(np.int32), item.astype(np.int32)
+    source = sparse.csr_array((np.arange(len(item)), cells))
+    if source.nnz < len(item):  # repeated attempts were merged
+        log = pd.DataFrame({"session_id": session, "item_id": item}).iloc[_time_order(responses)]
+        first = log.index[first_attempts(log)].to_numpy()
+        source = sparse.csr_array((first, (cells[0][first], cells[1][first])))
+
+    n_sessions = np.bincount(session_user)
+    step, again = np.zeros(len(session_user), np.intp), np.zeros(source.nnz, bool)
+    if ability == "walk" and n_sessions.max() > 1:
+        step = np.arange(len(step)) - (n_sessions.cumsum() - n_sessions)[session_user]
+        again = pd.Index((user * len(item_ids) + item)[source.data]).duplicated()
+    if "weight" not in responses:
+        weight = 1 / n_sessions[session_user] if ability == "session" else np.ones(len(step))
+    elif ability == "session":
+        weight = _given_weights(responses, session, "one session of user")
+    else:
+        weight = _given_weights(responses, user, "the answers of user")[session_user]
+    return AnswerMatrix(with_values(source, credit[source.data]), again, item_ids, user_ids, session_user, step, weight)
 
 
-def linked_groups(signs: sparse.csr_array) -> Codes:
-    """Label the items so that two share a label when a chain of respondents connects them."""
-    n_respondents, n_items = signs.shape
-    if np.diff(signs.indptr).max() == n_items:
+def shares_of_credit(responses: pd.DataFrame) -> Floats:
+    """Each answer as a share of a right one, or NaN. `correct` counts points only beside `max_points`."""
+    correct = numbers(responses["correct"])
+    blank = np.isnan(correct)
+    if "max_points" not in responses:
+        require_values("correct", correct, blank | (correct == 1) | (correct == 0), "0 (wrong), 1 (right) or blank")
+        return correct
+    most = numbers(responses["max_points"])
+    require_values("max_points", most, blank | (np.isfinite(most) & (most > 0)), "positive")
+    require_values("correct", correct, blank | ((correct >= 0) & (correct <= most)), "between 0 and max_points")
+    return correct / most
+
+
+def linked_groups(answers: AnswerMatrix) -> Codes:
+    """Label the items so that two share a label when a chain of sessions, or of walks, connects them."""
+    n_items = len(answers.item_ids)
+    if answers.length.max() == n_items:
         return np.zeros(n_items, dtype=np.intp)
-    # A graph whose nodes are the items, then the respondents.
-    starts = np.pad(signs.indptr, (n_items, 0))
-    graph = sparse.csr_array((signs.data, signs.indices, starts), shape=(n_items + n_respondents,) * 2)
+    # A graph whose nodes are the items, then the walks.
+    starts = np.pad(answers.credit.indptr[np.append(answers.step == 0, True)], (n_items, 0))
+    graph = sparse.csr_array((np.ones(len(answers.item)), answers.item.copy(), starts), shape=(len(starts) - 1,) * 2)
     return connected_components(graph, directed=False)[1][:n_items]
 
 
-def _respondents(responses: pd.DataFrame) -> tuple[Codes, Codes]:
-    """The respondent of each row, and the user of each respondent."""
-    user, user_ids = code_ids(responses["user_id"])
-    if "session_id" not in responses or responses["session_id"].isna().all():
-        return user, np.arange(len(user_ids))
-    session, session_ids = code_ids(responses["session_id"])
-    respondent, keys = pd.factorize(user * len(session_ids) + session, sort=True)
-    return respondent, keys // len(session_ids)
+def _sessions(responses: pd.DataFrame, user: Codes, ability: Ability) -> tuple[Codes, Codes]:
+    """The session of each row, numbered user by user in time order, and the user of each session."""
+    log = pd.DataFrame({"user_id": user})
+    if "timestamp" in responses:
+        log["timestamp"] = _times(responses)
+    if ability != "fixed" and "session_id" in responses and responses["session_id"].notna().any():
+        log["session_id"] = pd.Categorical.from_codes(*code_ids(responses["session_id"]))
+    elif ability != "walk" or "timestamp" not in log or log.timestamp.dtype.kind != "M":
+        return user, np.arange(user.max() + 1)
+    log = cut_sessions(log)
+    session, session_user = np.empty_like(user), np.empty(log.session_id.max() + 1, np.intp)
+    session[log.index], session_user[log.session_id] = log.session_id, log.user_id
+    order = np.argsort(session_user, kind="stable")
+    return np.argsort(order)[session], session_user[order]
+
+
+def _times(responses: pd.DataFrame) -> pd.Series:
+    """The timestamps, which may be numbers, times or ISO 8601 text."""
+    given = responses["timestamp"].reset_index(drop=True)
+    if pd.api.types.is_numeric_dtype(given):
+        return given
+    time = pd.to_datetime(given, format="ISO8601", utc=True, errors="coerce")
+    if len(unread := given[time.isna() & given.notna() & given.ne("")]):
+        raise InputError(f"Column timestamp holds {unread.iloc[0]!r}. Write 2024-03-31 14:05, or use read_log.")
+    return time.dt.tz_localize(None)
 
 
 def _time_order(responses: pd.DataFrame) -> Codes:
-    """Rows by timestamp (a number, a time or ISO 8601 text), and otherwise as they stand."""
+    """Rows by timestamp, and otherwise as they stand."""
     if "timestamp" not in responses:
         return np.arange(len(responses))
-    time = responses["timestamp"].reset_index(drop=True)
-    if not pd.api.types.is_numeric_dtype(time):
-        time = pd.to_datetime(time, format="ISO8601", utc=True, errors="coerce")
-    return time.sort_values(kind="stable").index.to_numpy()
+    return _times(responses).sort_values(kind="stable").index.to_numpy()
 
 
-def _given_weights(responses: pd.DataFrame, respondent: Codes) -> Floats:
+def _given_weights(responses: pd.DataFrame, group: Codes, what: str) -> Floats:
+    """The one weight of each group of rows."""
     by_row = numbers(responses["weight"])
     require_values("weight", by_row, np.isfinite(by_row) & (by_row > 0), "positive")
-    weight = np.empty(respondent.max() + 1)
-    weight[respondent] = by_row
-    if (differs := weight[respondent] != by_row).any():
+    weight = np.empty(group.max() + 1)
+    weight[group] = by_row
+    if (differs := weight[group] != by_row).any():
         user = responses["user_id"].iloc[differs.argmax()]
-        raise InputError(f"Column weight varies within one session of user {user}; give each one weight.")
+        raise InputError(
+            f"Column weight varies within {what} {user}. Give each user one weight, or each session one "
+            'with ability="session".'
+        )
     return weight

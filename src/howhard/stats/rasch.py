@@ -1,93 +1,122 @@
-"""Rasch difficulties from a response log, by weighted marginal maximum likelihood.
+"""Rasch difficulties from a response log, by marginal maximum likelihood.
 
-P(right) = expit(ability - difficulty), with abilities drawn from N(0, sigma^2).
+P(right) = expit(ability - difficulty). Abilities start from N(0, sigma^2), and may move between sessions.
 """
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from scipy import optimize
+from numpy.typing import ArrayLike
 from scipy.optimize.elementwise import find_root
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from howhard.errors import InputError
-from howhard.stats.answer_matrix import AnswerMatrix, answer_matrix, linked_groups
+from howhard.stats.answer_matrix import Ability, AnswerMatrix, answer_matrix, linked_groups
 from howhard.stats.inputs import Floats, normal_priors, require_linked
+from howhard.stats.rasch_abilities import Population
 from howhard.stats.rasch_errors import standard_errors
-from howhard.stats.rasch_likelihood import Evaluation, Likelihood
+from howhard.stats.rasch_likelihood import Likelihood
+from howhard.stats.rasch_search import Objective, minimise
 from howhard.stats.ties import tie
 
-MAX_ITERATIONS = 500
-TOLERANCE = 1e-4  # on the gradient, scaled to be a distance in standard errors
-SIGMA_RANGE = (1e-3, 10.0)
 EXTREME_CREDIT = 0.3  # the part of one answer by which an all-right or all-wrong item is moved inwards
+_NO_PRIOR = pd.DataFrame({"item_id": [], "difficulty": [], "se": []})
 
 
 @dataclass(frozen=True)
 class RaschFit:
-    """A larger `difficulty` is harder; zero is the mean ability."""
+    """A larger `difficulty` is harder. Zero is the mean ability in a first session, or the prior's zero.
+
+    `p_correct` is for pupils with abilities N(0, sigma^2) who meet the item for the first time.
+    """
 
     items: pd.DataFrame  # item_id, difficulty, se, p_correct, n; sorted by id
-    sigma: float  # the SD of ability
+    abilities: pd.DataFrame  # user_id, session (from 1, in time order), ability, se, n
+    population: Population
+    population_se: dict[str, float]  # of those of growth, practice and mean that were estimated
     converged: bool
     iterations: int
     extreme: list[str]  # items that everyone or no one solved
+    answers: AnswerMatrix = field(repr=False)  # those that counted, with a row for each of `abilities`
+
+    @property
+    def sigma(self) -> float:
+        """The SD of ability in a first session."""
+        return self.population.sigma
 
 
-def fit_rasch(responses: pd.DataFrame, prior: pd.DataFrame | None = None) -> RaschFit:
-    """Calibrate one domain's log: user_id, item_id, correct, and optionally session_id and weight.
+def fit_rasch(responses: pd.DataFrame, prior: pd.DataFrame | None = None, ability: Ability = "walk") -> RaschFit:
+    """Calibrate one domain's log: user_id, item_id, correct, and optionally session_id, timestamp and weight.
 
-    Each session is a respondent, weighted by `weight` or else by one over its user's number of
-    sessions. Only a respondent's first answer to an item counts (by `timestamp`, or else by row), and a
-    blank is missing.
+    `ability` says how a user's sessions hang together:
+
+    - "walk": ability takes a random step from each session to the next, and an item that is met again
+      may be easier. This stays right when a platform chose the items from earlier answers.
+    - "session": each session is a new respondent, weighted by one over its user's sessions, as in paper 1.
+    - "fixed": a user has one ability, and all their answers are one session.
+
+    Only the first answer to an item in a session counts (by `timestamp`, or else by row), and a blank
+    is missing. Beside a column `max_points`, `correct` holds points, and counts as their share.
 
     An item that everyone or no one solved has no finite estimate. It is left out of the fit, then
     placed where its respondents would be expected to give 0.3 wrong, or right, answers.
 
-    `prior` (item_id, difficulty, se) gives normal priors, and the result is then the posterior mode.
-    An item with a prior and no answers keeps its prior.
+    `prior` (item_id, difficulty, se) gives normal priors, and the result is then the posterior mode. The
+    priors fix the scale's zero, and these users' mean ability is estimated. An item with a prior and no
+    answers keeps its prior.
     """
-    answers = answer_matrix(responses)
-    ids, signs = answers.item_ids, answers.signs
+    answers = answer_matrix(responses, ability)
+    ids = answers.item_ids
     # Weights that sum to the effective sample size: their unit must not matter against a prior.
-    answers = replace(answers, weight=answers.weight * answers.weight.sum() / np.sum(answers.weight**2))
+    weight = answers.weight[answers.step == 0]
+    answers = replace(answers, weight=answers.weight * weight.sum() / np.sum(weight**2))
     priors = normal_priors(_NO_PRIOR if prior is None else prior, "difficulty", "se")
     mean, precision = priors.reindex(ids, fill_value=0.0).to_numpy().T
-    require_linked(linked_groups(signs), ids, precision > 0, "No respondent answered items of two groups.")
+    cause = 'No session has items of two groups; ability = "walk" links a user\'s sessions.'
+    require_linked(
+        linked_groups(answers), ids, precision > 0, cause if ability == "session" else "No user answered two groups."
+    )
 
-    n = np.bincount(signs.indices)
-    extreme = np.abs(signs.T @ np.ones(signs.shape[0])) == n
+    n, solved = np.bincount(answers.item), answers.credit.sum(axis=0)
+    extreme = (solved == 0) | (solved == n)
     free = ~extreme | (precision > 0)
     if not free.any():
         raise InputError("No item has both a right and a wrong answer, so there is nothing to estimate.")
-    fitted = answers if free.all() else _only(answers, free)
-    objective = _Objective(Likelihood(fitted.signs, fitted.weight), mean[free], precision[free])
-    estimate, at_fit, iterations, converged = _minimise(objective)
-    sigma = float(estimate[-1])
+    objective = Objective(Likelihood(answers.only(free)), mean[free], precision[free])
+    point, at_fit, iterations, converged = minimise(objective)
+    difficulty, se = np.empty((2, len(ids)))
+    difficulty[free], population = objective.estimates(point)
     if not converged:
         warnings.warn(
-            f"The Rasch fit did not converge in {iterations} iterations (ability SD {sigma:.3g}). "
+            f"The Rasch fit did not converge in {iterations} iterations (ability SD {population.sigma:.3g}). "
             "The log may be too small, or its answers too orderly, to fix a scale.",
             RuntimeWarning,
             stacklevel=2,
         )
 
-    difficulty, se = np.empty((2, len(ids)))
-    difficulty[free] = estimate[:-1]
-    curvature = objective.sigma_curvature(estimate, at_fit)
-    se[free] = standard_errors(fitted, estimate[:-1], sigma, at_fit, precision[free], curvature)
+    errors = standard_errors(objective.information(point, at_fit), *objective.sd_curvature(point, at_fit))
+    se[free], effects_se = np.split(errors, [free.sum()])
+    abilities = _abilities(answers, at_fit.ability + population.mean, np.sqrt(at_fit.ability_variance))
     if not free.all():
-        difficulty[~free], se[~free] = _place_extremes(_only(answers, ~free), at_fit.ability)
+        difficulty[~free], se[~free] = _place_extremes(answers.only(~free), abilities.ability.to_numpy(), population)
 
     items = pd.DataFrame({"difficulty": tie(difficulty, 1e-9), "se": se, "n": n}, index=ids)
     if len(unseen := priors.drop(ids, errors="ignore")):
         kept = pd.DataFrame({"difficulty": unseen["mean"], "se": unseen["precision"] ** -0.5, "n": 0})
         items = pd.concat([items, kept]).sort_index()
-    items.insert(2, "p_correct", expected_p_correct(items["difficulty"], sigma))
-    return RaschFit(items.reset_index(names="item_id"), sigma, converged, iterations, list(ids[extreme]))
+    items.insert(2, "p_correct", expected_p_correct(items["difficulty"], population.sigma))
+    return RaschFit(
+        items=items.reset_index(names="item_id"),
+        abilities=abilities,
+        population=population,
+        population_se=dict(zip(objective.effects, effects_se.tolist(), strict=True)),
+        converged=converged,
+        iterations=iterations,
+        extreme=list(ids[extreme]),
+        answers=answers,
+    )
 
 
 def expected_p_correct(difficulty: ArrayLike, sigma: float) -> Floats:
@@ -108,96 +137,23 @@ def difficulty_for(p_correct: ArrayLike, sigma: float) -> Floats:
     return np.sign(0.5 - p) * np.where(tail == 0, np.inf, root.x) + 0.0
 
 
-_NO_PRIOR = pd.DataFrame({"item_id": [], "difficulty": [], "se": []})
+def _abilities(answers: AnswerMatrix, ability: Floats, se: Floats) -> pd.DataFrame:
+    user = answers.user
+    session = np.arange(len(user)) - np.searchsorted(user, user) + 1
+    user_id = pd.Categorical.from_codes(user, answers.user_ids)
+    return pd.DataFrame({"user_id": user_id, "session": session, "ability": ability, "se": se, "n": answers.length})
 
 
-@dataclass(frozen=True)
-class _Objective:
-    """Minus the log posterior of (difficulties..., sigma)."""
-
-    likelihood: Likelihood
-    mean: Floats
-    precision: Floats
-
-    def __call__(self, point: Floats) -> Evaluation:
-        difficulty, sigma = point[:-1], point[-1]
-        at = self.likelihood(difficulty, sigma)
-        pull = self.precision * (difficulty - self.mean)
-        # Priors are for the first few pupils, too few to fix sigma: it gets a Gamma(2, 1) prior then.
-        hold = float(self.precision.any())
-        loss = at.loss + pull @ (difficulty - self.mean) / 2 + hold * (sigma - np.log(sigma))
-        return replace(at, loss=loss, gradient=at.gradient + np.append(pull, hold * (1 - 1 / sigma)))
-
-    def sigma_curvature(self, point: Floats, at: Evaluation, step: float = 1e-5) -> Floats:
-        return (self(np.append(point[:-1], point[-1] + step)).gradient - at.gradient) / step
-
-
-def _minimise(objective: _Objective) -> tuple[Floats, Evaluation, int, bool]:
-    """Descend from the observed proportions, and again whenever the result asks for a finer rule."""
-    likelihood = objective.likelihood
-    person = logit((likelihood.score + 0.5) / (likelihood.length + 1))
-    sigma = max(float(person.std()), 1.0)
-    p = (likelihood.solved + 0.25) / (likelihood.answered + 0.5)
-    information = likelihood.answered * p * (1 - p)
-    observed = -logit(p) * np.sqrt(1 + np.pi * sigma**2 / 8)
-    start = observed + (objective.mean - observed) * objective.precision / (objective.precision + information)
-    point, iterations = np.append(start, sigma), 0
-    likelihood.refine(sigma)
-    while True:
-        point, at, steps, converged = _descend(objective, point, MAX_ITERATIONS - iterations)
-        iterations += steps
-        if iterations >= MAX_ITERATIONS or not likelihood.refine(point[-1]):
-            return point, at, iterations, converged and bool(point[-1] < 0.999 * SIGMA_RANGE[1])
-
-
-def _descend(objective: _Objective, start: Floats, max_steps: int) -> tuple[Floats, Evaluation, int, bool]:
-    """L-BFGS in units of rough standard errors, which takes a tenth of the steps of EM."""
-    likelihood, sigma = objective.likelihood, max(start[-1], 0.5)
-    at, last = objective(start), np.zeros(len(start) + 1)
-    reliability = likelihood.length / (likelihood.length + 6 / sigma**2)
-    # Moving all items together is resisted by the ability distribution alone, so that direction,
-    # in which EM crawls, gets a coordinate of its own: the last.
-    information = [
-        *(at.information + objective.precision),
-        (2 * likelihood.weight @ reliability**2 + 1) / sigma**2,
-        likelihood.weight @ reliability / sigma**2 + objective.precision.sum(),
-    ]
-    unit = np.maximum(information, 1e-6) ** -0.5
-
-    def point_at(x: Floats) -> Floats:
-        move = x * unit
-        return start + np.append(move[:-2] + move[-1], move[-2])
-
-    def loss(x: Floats) -> tuple[float, Floats]:
-        nonlocal at, last
-        if not np.array_equal(x, last):
-            at, last = objective(point_at(x)), x.copy()
-        return at.loss, np.append(at.gradient, at.gradient[:-1].sum()) * unit
-
-    low, high = np.full(len(unit), -np.inf), np.full(len(unit), np.inf)
-    low[-2], high[-2] = (np.array(SIGMA_RANGE) - start[-1]) / unit[-2]
-    options = {"maxiter": max_steps, "gtol": TOLERANCE, "ftol": 0, "maxcor": 20}
-    bounds = optimize.Bounds(low, high)
-    result = optimize.minimize(loss, last, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    # On millions of answers, rounding in the loss can end the search just short of the tolerance.
-    remaining = np.clip(result.x - loss(result.x)[1], low, high) - result.x
-    return point_at(result.x), at, result.nit, bool(np.abs(remaining).max() < 100 * TOLERANCE)
-
-
-def _only(answers: AnswerMatrix, items: NDArray[np.bool_]) -> AnswerMatrix:
-    return replace(answers, signs=answers.signs[:, np.flatnonzero(items)], item_ids=answers.item_ids[items])
-
-
-def _place_extremes(answers: AnswerMatrix, ability: Floats) -> tuple[Floats, Floats]:
-    """Difficulty and standard error of items with one kind of answer, given everyone's ability."""
-    cells = answers.signs.tocoo()
-    item, weight = cells.col, answers.weight[cells.row]
+def _place_extremes(answers: AnswerMatrix, ability: Floats, population: Population) -> tuple[Floats, Floats]:
+    """Difficulty and standard error of items with one kind of answer, given each session's ability."""
+    item, weight, sign = answers.item, answers.by_answer(answers.weight), 2 * answers.credit.data - 1
+    ability = answers.by_answer(ability) + population.practice * answers.again
     weight = weight * (np.bincount(item, weight) / np.bincount(item, weight**2))[item]
-    side = np.sign(np.bincount(item, cells.data))
+    side = np.sign(np.bincount(item, sign))
     # Newton's method on the log of the expected number of unseen outcomes, which is nearly linear.
     difficulty = np.zeros(len(side))
     for _ in range(100):
-        unseen = expit(cells.data * (difficulty[item] - ability[cells.row]))
+        unseen = expit(sign * (difficulty[item] - ability))
         expected = np.bincount(item, weight * unseen)
         information = np.bincount(item, weight * unseen * (1 - unseen))
         step = np.clip(np.log(EXTREME_CREDIT / expected) * expected / information, -2, 2)

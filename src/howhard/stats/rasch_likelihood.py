@@ -1,22 +1,22 @@
-"""The marginal likelihood of the Rasch model on a sparse log, by Gauss-Hermite quadrature.
+"""The marginal likelihood of the Rasch model on a sparse log.
 
-Given ability t, a respondent's log-likelihood is `score * t - sum(log(1 + exp(t - b)))`, summed over
-the items they saw, minus the difficulties of those they solved. So one product of the sparse "who
-saw what" matrix with an item-by-node table gives every respondent's likelihood at every node.
+Given ability t, a session's log-likelihood is `score * t - sum(log(1 + exp(t - b)))`, summed over
+the items in it, minus the difficulties of those that were solved. So one product of the sparse "who
+saw what" matrix with an item-by-node table gives every session's likelihood at every node.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import roots_hermitenorm
 
+from howhard.stats.answer_matrix import AnswerMatrix, with_values
 from howhard.stats.inputs import Codes, Floats
+from howhard.stats.rasch_abilities import LEAST_LOG, Bell, Population, Walk, derivative, forward_backward
 
-NODES = 60  # the paper's rule, and our coarsest
-BLOCK_CELLS = 2**19  # respondents x nodes held at once
+BLOCK_SESSIONS = 4096  # handled at once, so that their posteriors stay in the processor's cache
+FEWEST_WALKS = 64  # in a block, since each step of a block costs a turn of a Python loop
+WIDEST_SPACING = 0.3  # logits between the nodes of the walk
 
 
 @dataclass(frozen=True)
@@ -24,109 +24,168 @@ class Evaluation:
     """The likelihood at one point, with what the posterior abilities say."""
 
     loss: float  # minus the weighted marginal log-likelihood
-    gradient: Floats  # of the loss: the difficulties, then sigma
+    gradient: Floats  # of the loss: the difficulties, then the values of the population
     information: Floats  # per item, had the abilities been observed
-    ability: Floats  # posterior means
+    ability: Floats  # posterior means, from the population's mean
+    ability_variance: Floats
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Block:
-    """Respondents with similar numbers of answers, who share a quadrature rule."""
+    """Sessions that are handled at once."""
 
     rows: Codes
     seen: sparse.csr_array | Floats  # a single row if they all saw every item
-    longest: int
     score: Floats
     weight: Floats
     place: Codes | slice  # of each of `rows` in `score` and `weight`
-    n_nodes: int = 0
-    reach: float = 6.0  # nodes further out, in SDs, carry no weight and are skipped
-    edge_mass: float = 0.0  # the most that any posterior put on the outermost nodes
+    walkers: Codes  # how many of the rows are first sessions, second sessions, and so on
 
-    def nodes_needed(self, sigma: float) -> float:
-        """Nodes lie pi * sigma / sqrt(n) apart; this n makes that the SD of the narrowest posterior."""
-        return np.pi**2 * (1 + sigma**2 * self.longest / 4)
+
+@dataclass
+class _Group:
+    """Blocks that share their nodes."""
+
+    rule: Bell | Walk
+    blocks: list[_Block]
+    edge_mass: Floats  # what the posteriors last put on the lowest and the highest node
 
 
 class Likelihood:
-    def __init__(self, signs: sparse.csr_array, weight: Floats) -> None:
-        right = with_values(signs, (signs.data > 0).astype(float))
-        self.weight = weight
-        self.length = np.diff(signs.indptr)
-        self.score = right @ np.ones(signs.shape[1])
-        self.solved = right.T @ weight
-        self.answered = 2 * self.solved - signs.T @ weight
-        self.blocks = []
-        complete = self.length == signs.shape[1]
+    """Call it with the difficulties and the population.
+
+    An item that is met again has a second column, whose difficulty is less by `practice`.
+    """
+
+    def __init__(self, answers: AnswerMatrix) -> None:
+        self.answers = answers
+        self.n_items = len(answers.item_ids)
+        self.meetings = 2 if answers.again.any() else 1
+        self._credit = credit = answers.credit
+        if self.meetings == 2:
+            columns = (answers.item + self.n_items * answers.again).astype(np.int32)
+            shape = credit.shape[0], 2 * self.n_items
+            self._credit = sparse.csr_array((credit.data, columns, credit.indptr), shape=shape)
+        self.score = credit @ np.ones(self.n_items)
+        self.solved = self._credit.T @ answers.weight
+        self.walk: Walk | None = None
+        self.groups: list[_Group] = []
+        walking = (answers.step > 0) | np.append(answers.step[1:] > 0, False)
+        self._add_single_sessions(~walking)
+        if walking.any():
+            self._add_walks(walking)
+
+    def _block(self, rows: Codes) -> _Block:
+        cells = self._credit[rows]
+        seen, walkers = compact(with_values(cells, np.ones(cells.nnz))), np.bincount(self.answers.step[rows])
+        return _Block(rows, seen, self.score[rows], self.answers.weight[rows], slice(None), walkers)
+
+    def _add_single_sessions(self, single: np.ndarray) -> None:
+        length = self.answers.length
+        complete = single & (length == self._credit.shape[1])
         if len(rows := np.flatnonzero(complete)):
-            # Respondents who saw every item and have the same score have the same posterior.
+            # Sessions with every item and the same score have the same posterior.
             score, place = np.unique(self.score[rows], return_inverse=True)
-            everything, pooled = np.ones((1, signs.shape[1])), np.bincount(place, weight[rows]).astype(float)
-            self.blocks.append(_Block(rows, everything, signs.shape[1], score, pooled, place))
+            pooled = np.bincount(place, self.answers.weight[rows]).astype(float)
+            block = _Block(rows, np.ones((1, self.n_items)), score, pooled, place, np.array([len(score)]))
+            self.groups.append(_Group(Bell(self.n_items), [block], np.zeros(2)))
         # A few long sessions must not force their fine rule on many short ones.
-        size_class = np.ceil(np.log2(np.maximum(self.length / 24, 1)) / 2)
-        for size in np.unique(size_class[~complete]):
-            members = np.flatnonzero((size_class == size) & ~complete)
-            for rows in np.array_split(members, int(np.ceil(len(members) * 40 * 2**size / BLOCK_CELLS))):
-                seen, longest = compact(abs(signs[rows]).astype(float)), self.length[rows].max()
-                self.blocks.append(_Block(rows, seen, longest, self.score[rows], weight[rows], slice(None)))
+        size_class = np.ceil(np.log2(np.maximum(length / 24, 1)) / 2)
+        for size in np.unique(size_class[single & ~complete]):
+            rows = np.flatnonzero((size_class == size) & single & ~complete)
+            blocks = [self._block(part) for part in np.array_split(rows, 1 + len(rows) // BLOCK_SESSIONS)]
+            self.groups.append(_Group(Bell(length[rows].max()), blocks, np.zeros(2)))
+
+    def _add_walks(self, walking: np.ndarray) -> None:
+        step, length = self.answers.step, self.answers.length[walking].astype(float)
+        # The session of a typical answer leaves a posterior SD of 2 / sqrt(its length) or more.
+        typical = length @ length / max(length.sum(), 1)
+        self.walk = Walk(min(WIDEST_SPACING, 2.5 / np.sqrt(typical + 1)))
+        starts = np.flatnonzero(step == 0)
+        n_sessions = np.diff(starts, append=len(step))
+        waiting = np.argsort(-n_sessions, kind="stable")[: np.count_nonzero(n_sessions > 1)]
+        blocks = []
+        while len(waiting):
+            longest = n_sessions[waiting[0]]
+            walks, waiting = np.split(waiting, [max(FEWEST_WALKS, BLOCK_SESSIONS // longest)])
+            rows = np.concatenate([starts[walks[n_sessions[walks] > step]] + step for step in range(longest)])
+            blocks.append(self._block(rows))
+        self.groups.append(_Group(self.walk, blocks, np.zeros(2)))
 
     def refine(self, sigma: float) -> bool:
-        """Make every rule fine and wide enough for this sigma; say whether any had to change."""
-        changed = False
-        for block in self.blocks:
-            if block.n_nodes < 0.6 * block.nodes_needed(sigma):
-                block.n_nodes, changed = max(NODES, int(block.nodes_needed(sigma))), True
-            if block.edge_mass > 1e-3 and block.reach < 30:
-                block.reach, changed = 1.5 * block.reach, True
-        return changed
+        """Make every rule fine and wide enough; say whether any had to change."""
+        changed = [group.rule.refine(sigma, group.edge_mass) for group in self.groups]
+        return any(changed)
 
-    def __call__(self, difficulty: Floats, sigma: float) -> Evaluation:
-        loss, d_sigma = self.solved @ difficulty, 0.0
-        expected, information = np.zeros((2, len(difficulty)))
-        ability = np.empty(len(self.weight))
-        for block in self.blocks:
-            z, log_prior = _rule(block.n_nodes, block.reach)
-            weight, score = block.weight, block.score
-            logit = sigma * z - difficulty[:, None]
+    def __call__(self, difficulty: Floats, population: Population) -> Evaluation:
+        columns = np.concatenate([difficulty, difficulty - population.practice][: self.meetings]) - population.mean
+        loss, gradient = self.solved @ columns, dict.fromkeys(Population._fields, 0.0)
+        expected, information = np.zeros((2, len(columns)))
+        moments = np.empty((len(self.score), 2))
+        for group in self.groups:
+            nodes = group.rule.nodes(population)
+            logit = nodes - columns[:, None]
             softplus = np.maximum(logit, 0) + np.log1p(np.exp(-np.abs(logit)))
             p = np.exp(logit - softplus)
-
-            # Nodes by respondents: NumPy is quickest along the long axis.
-            posterior = np.column_stack([sigma * z, log_prior]) @ np.vstack([score, np.ones_like(score)])
-            posterior -= (block.seen @ softplus).T
-            peak = posterior.max(axis=0)
-            posterior -= peak
-            np.exp(np.maximum(posterior, -100, out=posterior), out=posterior)  # underflow is slow
-            total = posterior.sum(axis=0)
-            mean_z = z @ posterior / total
-            block.edge_mass = ((posterior[0] + posterior[-1]) / total).max()
-            posterior *= weight / total
-
-            if block.seen.shape[0] == 1:
-                posterior = posterior.sum(axis=1, keepdims=True)
-            right = (block.seen.T @ posterior.T) * p  # expected right answers, by item and node
-            loss -= weight @ (peak + np.log(total))
-            d_sigma += right.sum(axis=0) @ z - (weight * score) @ mean_z
-            expected += right.sum(axis=1)
-            information += np.einsum("iq,iq->i", right, 1 - p)
-            ability[block.rows] = sigma * mean_z[block.place]
-        return Evaluation(loss, np.append(self.solved - expected, d_sigma), information, ability)
+            log_likelihood, asked, slopes = _integrate(group, population, softplus, p, moments)
+            loss -= log_likelihood
+            expected += np.einsum("iq,iq->i", asked, p)
+            information += np.einsum("iq,iq->i", asked * p, 1 - p)
+            for name, slope in slopes.items():
+                gradient[name] -= slope
+        by_meeting = (self.solved - expected).reshape(self.meetings, -1)
+        gradient |= {"practice": -by_meeting[1:].sum(), "mean": -by_meeting.sum()}
+        ability, square = moments.T
+        return Evaluation(
+            loss,
+            np.append(by_meeting.sum(axis=0), list(gradient.values())),
+            information.reshape(self.meetings, -1).sum(axis=0),
+            ability,
+            np.maximum(square - ability**2, 0),
+        )
 
 
-def with_values(pattern: sparse.csr_array, values: NDArray[np.floating]) -> sparse.csr_array:
-    """The same cells, holding other values."""
-    return sparse.csr_array((values, pattern.indices, pattern.indptr), shape=pattern.shape)
+def _integrate(
+    group: _Group, population: Population, softplus: Floats, p: Floats, moments: Floats
+) -> tuple[float, Floats, dict[str, float]]:
+    """The group's log-likelihood, its expected number of answers by item and node, and the slopes of the
+    log-likelihood in the population's values. Each session's mean ability and mean square go into `moments`.
+    """
+    rule, nodes = group.rule, group.rule.nodes(population)
+    log_likelihood, asked, scored = 0.0, np.zeros_like(p), 0.0
+    edges, starts, moves = [], np.zeros(len(nodes)), 0.0
+    if isinstance(rule, Walk):
+        start, transition = np.exp(rule.log_start(population)), np.exp(rule.log_transition(population))
+    terms = np.vstack([nodes, rule.log_weights() if isinstance(rule, Bell) else 0 * nodes])
+    for block in group.blocks:
+        likelihood = np.column_stack([block.score, np.ones_like(block.score)]) @ terms
+        likelihood -= block.seen @ softplus
+        peak = likelihood.max(axis=1)
+        likelihood -= peak[:, None]
+        np.exp(np.maximum(likelihood, LEAST_LOG, out=likelihood), out=likelihood)
+        if isinstance(rule, Walk):
+            posterior, marginal, moved = forward_backward(likelihood, block.walkers, block.weight, start, transition)
+            starts += block.weight[: block.walkers[0]] @ posterior[: block.walkers[0]]
+            moves += moved
+        else:
+            marginal = likelihood @ np.ones(len(nodes))
+            posterior = np.divide(likelihood, marginal[:, None], out=likelihood)
+        log_likelihood += block.weight @ (peak + np.log(marginal))
+        edges.append(posterior[:, [0, -1]])
+        mean_and_square = posterior @ np.column_stack([nodes, nodes**2])
+        moments[block.rows] = mean_and_square[block.place]
+        scored += (block.weight * block.score) @ mean_and_square[:, 0]
+        posterior *= block.weight[:, None]
+        asked += block.seen.T @ (posterior.sum(axis=0, keepdims=True) if block.seen.shape[0] == 1 else posterior)
+
+    if isinstance(rule, Bell):  # its nodes stretch with sigma
+        group.edge_mass = np.vstack(edges).max(axis=0)
+        return log_likelihood, asked, {"sigma": (scored - (asked * p).sum(axis=0) @ nodes) / population.sigma}
+    group.edge_mass = np.vstack(edges).mean(axis=0)
+    slopes = {name: np.sum(moves * derivative(rule.log_transition, population, name)) for name in ("step_sd", "growth")}
+    return log_likelihood, asked, slopes | {"sigma": starts @ derivative(rule.log_start, population, "sigma")}
 
 
 def compact(matrix: sparse.csr_array, density: float = 0.2) -> sparse.csr_array | Floats:
     """A well-filled block as a plain array, which multiplies many times faster."""
     return matrix.toarray() if matrix.nnz > density * matrix.shape[0] * matrix.shape[1] else matrix
-
-
-@lru_cache(maxsize=32)
-def _rule(n_nodes: int, reach: float) -> tuple[Floats, Floats]:
-    """Nodes and log weights for a standard normal."""
-    z, weight = roots_hermitenorm(n_nodes)
-    kept = np.abs(z) <= reach
-    return z[kept], np.log(weight[kept] / weight.sum())

@@ -3,8 +3,12 @@
 Every function takes one domain's log and works on integer codes, so millions of rows stay cheap.
 """
 
+import re
+
 import numpy as np
 import pandas as pd
+
+GAP_MINUTES = 30
 
 
 def codes(ids: pd.Series) -> np.ndarray:
@@ -26,14 +30,19 @@ def distinct_counts(ids: pd.Series, others: pd.Series) -> np.ndarray:
     return np.bincount(group[~_pairs(ids, others).duplicated()])[group]
 
 
-def cut_sessions(log: pd.DataFrame, gap_minutes: float = 30) -> pd.DataFrame:
-    """The log in the order answered, with sessions numbered from 0 in `session_id`.
+def cut_sessions(log: pd.DataFrame, gap_minutes: float = GAP_MINUTES) -> pd.DataFrame:
+    """The log in the order answered, with sessions numbered from 0 in `session_id`, a user's earliest first.
 
     Sessions are those of `session_id`, which need only be unique within a user. Without that column,
     a pause longer than `gap_minutes` starts a session; without `timestamp` too, each user is one session.
+
+    Without `timestamp` the rows give the order. If they jump to and fro between a user's sessions they
+    cannot be in the order answered, and the sessions' ids give it.
     """
     if "timestamp" in log:
         log = log.sort_values("timestamp", kind="stable")
+    elif "session_id" in log and _interleaved(log):
+        log = log.sort_values("session_id", key=_natural_ranks, kind="stable")
     session = codes(log.user_id)
     if "session_id" in log:
         session = _pairs(log.user_id, log.session_id).to_numpy()
@@ -49,6 +58,21 @@ def cut_sessions(log: pd.DataFrame, gap_minutes: float = 30) -> pd.DataFrame:
 def first_attempts(log: pd.DataFrame) -> np.ndarray:
     """Which rows are the first answer to their item in their session."""
     return ~_pairs(log.session_id, log.item_id).duplicated()
+
+
+def _interleaved(log: pd.DataFrame) -> bool:
+    """Whether some user's rows return to a session after another has begun."""
+    session = _pairs(log.user_id, log.session_id).to_numpy()
+    by_user = session[np.argsort(codes(log.user_id), kind="stable")]
+    starts = by_user[np.diff(by_user, prepend=-1) != 0]
+    return pd.Index(starts).has_duplicates
+
+
+def _natural_ranks(ids: pd.Series) -> pd.Series:
+    """The place of each id in an order that puts `day 2` before `day 10`."""
+    code, distinct = pd.factorize(ids)
+    padded = [re.sub(r"\d+", lambda number: number[0].zfill(20), str(name)) for name in distinct]
+    return pd.Series(np.argsort(np.argsort(padded))[code])
 
 
 def _pairs(first: pd.Series, second: pd.Series) -> pd.Index:

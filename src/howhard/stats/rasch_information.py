@@ -1,0 +1,130 @@
+"""How much a log says about the difficulties, when the abilities are unknown too.
+
+Louis's identity: the information is what known abilities would give, less the part that is spent on
+finding them. Each is evaluated at the posterior mean abilities.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import solveh_banded
+from scipy.special import expit
+
+from howhard.stats.answer_matrix import AnswerMatrix, with_values
+from howhard.stats.inputs import Floats
+from howhard.stats.rasch_abilities import Population
+from howhard.stats.rasch_likelihood import Evaluation, compact
+
+SLOW_DIRECTIONS = 6  # starting vectors, and rounds, in the search for what the log leaves most uncertain
+
+
+class Information:
+    """The information matrix of the difficulties, followed by the `effects`: growth, practice or mean.
+
+    `precision` is that of their priors, in the same order.
+    """
+
+    def __init__(
+        self,
+        answers: AnswerMatrix,
+        difficulty: Floats,
+        population: Population,
+        at: Evaluation,
+        effects: list[str],
+        precision: Floats,
+    ) -> None:
+        self.answers, self.population, self.at, self.precision = answers, population, at, precision
+        self.difficulty = difficulty
+        weight, ones = answers.weight, np.ones(len(difficulty))
+        logit = answers.by_answer(at.ability + population.mean) - difficulty[answers.item]
+        self.p = expit(logit + population.practice * answers.again if population.practice else logit)
+        # Each answer's information at the mean ability, scaled to the item's exact total.
+        self.slope = slope = answers.holding(self.p * (1 - self.p) + 1e-300)
+        slope.data *= (at.information / (slope.T @ weight))[answers.item]
+        self.test_information = slope @ ones
+
+        # How much harder each answer becomes for one unit of an effect.
+        shifts = {"growth": -answers.by_answer(answers.step), "practice": -1.0 * answers.again, "mean": -1.0}
+        self._shifts = [shifts[name] for name in effects]
+        self._slopes = self.with_effects(slope)
+        self.complete = sparse.diags_array(at.information).tocsr()
+        if effects:
+            border = np.array([self.with_effects(answers.holding(slope.data * x)).T @ weight for x in self._shifts])
+            items, corner = np.split(border, [len(ones)], axis=1)
+            self.complete = sparse.block_array([[self.complete, items.T], [items, corner]], format="csr")
+        self.complete += sparse.diags_array(precision)
+
+        # The precision of the abilities before any answer: a session is tied to the one before it.
+        first = answers.step == 0
+        tie = np.where(first, 0, 1 / max(population.step_sd, 1e-3) ** 2)
+        self._diagonal, self._beside = first / population.sigma**2 + tie + np.append(tie[1:], 0), -tie
+
+    def with_effects(self, cells: sparse.csr_array) -> sparse.csr_array:
+        """A session-by-item matrix, with a further column for each effect's sum over the session."""
+        sums = [with_values(cells, cells.data * shift) @ np.ones(cells.shape[1]) for shift in self._shifts]
+        return sparse.hstack([cells, sparse.csr_array(np.transpose(sums))], format="csr") if sums else cells
+
+    def _lost(self, slopes: Floats) -> Floats:
+        """The part that is spent on abilities, for columns of slopes by session."""
+        bands = np.array([self._beside, self._diagonal + self.test_information])
+        spread = solveh_banded(bands, slopes, check_finite=False) if self._beside.any() else slopes / bands[1, :, None]
+        return self._slopes.T @ (self.answers.weight[:, None] * spread)
+
+    def within(self, directions: Floats) -> Floats:
+        """The information about moves along these columns."""
+        return directions.T @ (self.complete @ directions - self._lost(self._slopes @ directions))
+
+    def matrix(self) -> Floats:
+        """All of it."""
+        if self._beside.any():
+            slopes, width = self._slopes.tocsc(), 1 + 2**22 // len(self._beside)
+            lost = [self._lost(slopes[:, i : i + width].toarray()) for i in range(0, slopes.shape[1], width)]
+            return self.complete.toarray() - np.hstack(lost)
+        spread = np.sqrt(self.answers.weight / (self._diagonal + self.test_information))
+        scaled = self._slopes.data * np.repeat(spread, np.diff(self._slopes.indptr))
+        return self.complete.toarray() - gram(with_values(self._slopes, scaled))
+
+    def diagonal(self) -> Floats:
+        """Each difficulty's information if all the others were known. An effect's is that for known abilities."""
+        lost = self.slope.power(2).T @ (self.answers.weight * self.at.ability_variance)
+        complete = self.complete.diagonal()
+        return np.maximum(complete - np.pad(lost, (0, len(self._shifts))), complete / 10)
+
+    def slow_directions(self) -> Floats:
+        """Columns that span the moves which abilities can best make up for, such as a shift or a stretch of
+        the scale. They come from block Krylov iteration, and are orthonormal when weighted by the diagonal.
+        """
+        scale = np.sqrt(self.diagonal())[:, None]
+        solve = sparse.linalg.splu(self.complete.tocsc(), permc_spec="NATURAL", diag_pivot_thresh=0).solve
+        start = np.random.default_rng(0).normal(size=(len(scale), SLOW_DIRECTIONS))
+        start[: len(self.difficulty), :3] = self.difficulty[:, None] ** np.arange(3)
+        start[len(self.difficulty) :, :3] = 0
+        basis = np.linalg.qr(scale * start)[0]
+        for _ in range(SLOW_DIRECTIONS - 1):
+            further = solve(self._lost(self._slopes @ (basis[:, -SLOW_DIRECTIONS:] / scale)))
+            basis = np.linalg.qr(np.hstack([basis, scale * further]))[0]
+        return basis / scale
+
+    def scores_by_user(self) -> sparse.csr_array:
+        """Each user's part in the slope of the log-likelihood."""
+        answers = self.answers
+        residual = answers.holding(answers.credit.data - self.p)
+        # A session's exact residuals sum to the prior's pull on its ability; the scale's origin hangs on that.
+        ability = self.at.ability - self.population.growth * answers.step
+        pull = self._diagonal * ability + self._beside * np.roll(ability, 1) + np.roll(self._beside * ability, -1)
+        excess = residual @ np.ones(residual.shape[1]) - pull
+        residual.data -= self.slope.data * answers.by_answer(excess / (self.test_information + 1e-300))
+        users = answers.user.astype(np.int32), np.arange(len(pull), dtype=np.int32)
+        return sparse.csr_array((answers.weight, users)) @ self.with_effects(residual)
+
+
+def gram(matrix: sparse.csr_array) -> Floats:
+    """matrix.T @ matrix, a slice of rows at a time. Single precision is ample for an error in a large log."""
+    if matrix.nnz > 10**5:
+        matrix = with_values(matrix, matrix.data.astype(np.float32))
+    total = np.zeros((matrix.shape[1],) * 2)
+    step = 2**24 // matrix.shape[1]
+    for start in range(0, matrix.shape[0], step):
+        rows = compact(matrix[start : start + step], density=0.05)
+        product = rows.T @ rows
+        total += product if isinstance(product, np.ndarray) else product.toarray()
+    return total
