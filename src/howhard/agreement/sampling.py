@@ -6,6 +6,7 @@ import pandas as pd
 from howhard.errors import InputError
 from howhard.files.plans import Plan, digest, hashed
 from howhard.stats.strata import strata, stratified_sample
+from howhard.study.bank import as_first_planned, calibrated_bank
 from howhard.study.settings import Sample, Study
 
 
@@ -40,8 +41,13 @@ def planned_sample(study: Study, bank: pd.DataFrame, replan: bool = False) -> pd
     plan = Plan(study.plan("sample"), settings).read_or_make(
         lambda: draw_sample(bank, study.sample, study.seed), replan
     )
-    sample = plan.astype({"percent": "Int64"}).merge(bank, on=["domain", "item_id"])
-    # A last digit may move a percentage by one; more than that means the answers themselves have changed.
-    if (sample.percent - 100 * sample.p_correct).abs().gt(2).any():
+    plan = plan.astype({"percent": "Int64"})
+    if _has_moved(plan, bank) and _has_moved(plan, calibrated_bank(as_first_planned(study))):
         raise InputError(f"{study.plan('sample')} was planned with other difficulties. Pass --replan to plan again.")
-    return sample
+    return plan.merge(bank, on=["domain", "item_id"])
+
+
+def _has_moved(plan: pd.DataFrame, bank: pd.DataFrame) -> bool:
+    """A last digit may move a percentage by one; more than that means the answers themselves have changed."""
+    sample = plan.merge(bank, on=["domain", "item_id"])
+    return bool((sample.percent - 100 * sample.p_correct).abs().gt(2).any())

@@ -1,5 +1,7 @@
 """The items to explain: on one scale of difficulty, and dealt into three disjoint sets."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from howhard.errors import InputError
 from howhard.files.plans import Plan, digest, hashed
 from howhard.files.settings import unknown
 from howhard.stats.ties import tie
-from howhard.study.bank import calibrate_study, load_data
+from howhard.study.bank import Calibrated, as_first_planned, calibrate_study, load_data
 from howhard.study.settings import Study
 
 SPLITS = ("generation", "verification", "test")
@@ -23,7 +25,7 @@ def audience(study: Study) -> str:
     return study.context_of(domains[0] if len(domains) == 1 else "all").audience
 
 
-def scaled_bank(study: Study) -> pd.DataFrame:
+def one_scale(study: Study) -> Calibrated:
     """The study's items with a difficulty. One fit spans all its domains, so that they share a scale."""
     data = load_data(study)
     domains = list(study.explain.domains or data.items.domain.unique())
@@ -38,8 +40,13 @@ def scaled_bank(study: Study) -> pd.DataFrame:
     log = data.responses
     if log is not None:
         log = log[log.domain.isin(domains)].assign(domain="all")
-    bank = calibrate_study(study, Dataset(items.assign(domain="all"), log, data.credit)).bank
-    return bank.assign(domain=bank.item_id.map(items.set_index("item_id").domain))
+    fitted = calibrate_study(study, Dataset(items.assign(domain="all"), log, data.credit))
+    return replace(fitted, bank=fitted.bank.assign(domain=fitted.bank.item_id.map(items.set_index("item_id").domain)))
+
+
+def scaled_bank(study: Study) -> pd.DataFrame:
+    """The items of `one_scale`."""
+    return one_scale(study).bank
 
 
 def split_items(bank: pd.DataFrame, verification: float, test: float, seed: int) -> pd.DataFrame:
@@ -75,13 +82,18 @@ def planned_items(study: Study, replan: bool = False) -> pd.DataFrame:
     shares = study.explain.model_dump(include={"verification", "test"})
     settings = {"seed": study.seed, "items": digest(bank.item_id)} | shares
     plan = Plan(path, settings).read_or_make(lambda: split_items(bank, **shares, seed=study.seed), replan)
-    items = bank.merge(plan, on="item_id").sort_values("item_id", ignore_index=True)
-    if (moved := (items.difficulty - items.shown).abs() > DRIFT * items.shown.std()).any():
+    if (moved := _moved(plan, bank)) and _moved(plan, scaled_bank(as_first_planned(study))):
         raise InputError(
-            f"{path} was planned when {moved.sum()} items had other difficulties. Pass --replan "
+            f"{path} was planned when {moved} items had other difficulties. Pass --replan "
             "(in a notebook: replan = True) to plan again."
         )
-    return items
+    return bank.merge(plan, on="item_id").sort_values("item_id", ignore_index=True)
+
+
+def _moved(plan: pd.DataFrame, bank: pd.DataFrame) -> int:
+    """How many items no longer have the difficulty that the plan shows."""
+    items = bank.merge(plan, on="item_id")
+    return int(((items.difficulty - items.shown).abs() > DRIFT * items.shown.std()).sum())
 
 
 def training_ids(items: pd.DataFrame) -> pd.Index:

@@ -1,4 +1,4 @@
-"""Pupils' answers, read and checked: response logs and answer matrices."""
+"""Pupils' answers, read and checked: a response log, or any file of answers as one."""
 
 import re
 
@@ -7,73 +7,118 @@ import pandas as pd
 import pyarrow as pa
 
 from howhard.errors import InputError
+from howhard.files import scores
 from howhard.files.columns import ITEMS_ONLY, Columns, columns_except, domain_labels
-from howhard.files.reader import UNNAMED, Source, read_table
+from howhard.files.matrices import read_matrix
+from howhard.files.reader import Source, read_table
 from howhard.files.times import timestamps
-from howhard.files.values import MISSING, booleans, is_answer, labels, refuse
+from howhard.files.values import MISSING, booleans, labels, numbers, refuse
+
+__all__ = ["read_answers", "read_log", "read_matrix"]
+_OPTIONAL = ["domain", "session_id", "timestamp", "grade", "max_points"]
+# The headers by which a log is known: ours, those of the Item Response Warehouse, and one for chosen options.
+_LOG_HEADERS = [{}, {"user_id": "id", "item_id": "item", "correct": "resp"}, {"correct": "answer"}]
 
 
-def read_log(path: Source, columns: Columns = None, day_first: bool | None = None) -> pd.DataFrame:
+def read_answers(
+    path: Source,
+    columns: Columns = None,
+    day_first: bool | None = None,
+    key: Source | None = None,
+    max_points: float | None = None,
+) -> pd.DataFrame:
+    """A log, a matrix or Moodle's grades, as a log. `attrs["left_out"]` says in sentences what was left out."""
+    columns = dict(columns_except(columns, ITEMS_ONLY) or {})
+    not_a_log = []
+    for headers in _LOG_HEADERS[:2] if key is None else reversed(_LOG_HEADERS):
+        try:
+            return read_log(path, headers | columns, day_first, key, max_points)
+        except InputError as error:
+            if " has no column " not in str(error):
+                raise
+            not_a_log.append(error)
+    if set(columns) - {"user_id"}:
+        raise not_a_log[0 if key is None else -1]
+    try:
+        log = read_matrix(path, columns, key, max_points)
+    except InputError as error:
+        raise InputError(
+            f"{error}\nThe file was read as a matrix, with a row per pupil. If it has a row per answer, name its "
+            "columns user_id, item_id and correct, or map them with --column OURS=YOURS."
+        ) from None
+    if scores.is_named(log.item_id.cat.categories, "correct|resp|item( id)?").any():  # a log that lacks a column
+        raise not_a_log[0 if key is None else -1]
+    return log
+
+
+def read_log(
+    path: Source,
+    columns: Columns = None,
+    day_first: bool | None = None,
+    key: Source | None = None,
+    max_points: float | None = None,
+) -> pd.DataFrame:
     """user_id, item_id, correct, and whichever of domain, session_id, timestamp and grade the file fills.
 
     Ids are categories of text, and `correct` is 1, 0 or missing. `day_first` settles 01/02/2024.
+    With `max_points`, given here or as a column, `correct` holds points. With a `key`, the file's
+    `correct` holds the chosen options, which come back as `choice`.
     """
-    columns = columns_except(columns, ITEMS_ONLY)
-    table = read_table(path, ["user_id", "item_id", "correct"], ["domain", "session_id", "timestamp", "grade"], columns)
-    correct = booleans(table["correct"])
-    log = {}
+    table = read_table(path, ["user_id", "item_id", "correct"], _OPTIONAL, columns_except(columns, ITEMS_ONLY))
+    source, log, notes = table.attrs["source"], {}, []
+    for name in ("user_id", "item_id"):
+        log[name] = ids = labels(table[name])
+        refuse(table[name], ids.isna(), "is blank.")
+        if len(summaries := _summaries(ids)):
+            notes += scores.left_out("summary rows", summaries)
+            table = table[~ids.isin(summaries)]
+            log = {name: ids[table.index].cat.remove_unused_categories() for name, ids in log.items()}
+    _require_one_spelling(table, log["item_id"])
+    right_options = None if key is None else scores.read_key(key)
+    if right_options is not None:
+        refuse(table.item_id, ~log["item_id"].isin(right_options.index), "is not in the key.")
+        answer = log["choice"] = scores.choices(table.correct)
+    elif "max_points" in table or max_points:
+        log["max_points"] = numbers(table.max_points) if "max_points" in table else pd.Series(max_points, table.index)
+        answer = log["correct"] = scores.points(table.correct, log["max_points"])
+    else:
+        answer = log["correct"] = booleans(table.correct)
+    table = table.drop(columns=["user_id", "item_id", "correct", "max_points"], errors="ignore")
     for name in list(table):
         cells = table.pop(name)  # the text of a large log is freed column by column
-        if name == "correct":
-            values = correct
-        elif name == "timestamp":
+        if name == "timestamp":
             values = timestamps(cells, day_first)
         else:
             values = {"domain": domain_labels, "grade": _grades}.get(name, labels)(cells)
-        if name not in ("user_id", "item_id", "correct") and values.isna().all():
-            continue
-        if name in ("user_id", "item_id", "domain"):
-            refuse(cells, values.isna(), "is blank.")
-        elif name in ("session_id", "timestamp"):
-            refuse(cells, values.isna() & correct.notna(), "is blank, while other answers have one.")
-        log[name] = values.array
-    del cells
+        if values.notna().any():
+            if name == "domain":
+                refuse(cells, values.isna(), "is blank.")
+            elif name != "grade":
+                refuse(cells, values.isna() & answer.notna(), "is blank, while other answers have one.")
+            log[name] = values
+        del cells
     pa.default_memory_pool().release_unused()
-    return pd.DataFrame(log, copy=False)
+    read = pd.DataFrame({name: values.array for name, values in log.items()}, copy=False)
+    read = read if right_options is None else scores.marked(read, right_options, source)
+    read.attrs = {"left_out": notes}
+    return read
 
 
-def read_matrix(path: Source, columns: Columns = None) -> pd.DataFrame:
-    """A row per respondent and a column per item, as a log: user_id, item_id, correct. Blanks are left out.
+def _summaries(ids: pd.Series) -> pd.Index:
+    """The ids that name a total or the like. A bare `key`, `mean` or `sum` may well be a word that is asked."""
+    names = ids.cat.categories
+    names = names[~names.str.contains(r"\d") & ~names.isin(["key", "mean", "median", "sum", "average", "maximum"])]
+    return names[scores.is_summary(names)]
 
-    Respondents are named by `user_id`, else by the first column unless that holds answers, else by row.
-    """
-    table = read_table(path, [], ["user_id"], columns, others=True)
-    unnamed = [name for name in table if name.startswith(UNNAMED)]
-    table = table.drop(columns=[name for name in unnamed if (table[name].str.strip() == "").all()])
-    first = table.columns[0]
-    if first == "user_id" or not _holds_answers(table[first]):
-        cells = table.pop(first)
-        users = labels(cells)
-        refuse(cells, users.isna(), "is blank.")
-        refuse(cells, users.duplicated(), "has an earlier row too. Use a response log for repeated sessions.")
-    else:
-        users = pd.Series(table.index.astype(str), dtype="category")
-    # Left out: the row numbers that R and pandas put first, names and remarks.
-    table = table.drop(columns=f"{UNNAMED}1", errors="ignore")
-    table = table[[name for name in table if any(map(is_answer, table[name].unique()))]]
-    if table.columns.empty:
-        raise InputError(f"{table.attrs['source']} has no item columns, which hold 1 for right and 0 for wrong.")
-    for name in table.columns.intersection(unnamed):
-        refuse(table[name], table[name].str.strip() != "", "is in a column without an item id.")
-    answers = np.column_stack([booleans(table[item]).to_numpy("float32", na_value=np.nan) for item in table])
-    user, item = np.nonzero(~np.isnan(answers))
-    return pd.DataFrame(
-        {
-            "user_id": users.array.take(user),
-            "item_id": pd.Categorical.from_codes(item, table.columns),
-            "correct": pd.array(answers[user, item].astype("int8"), dtype="Int8"),
-        }
-    )
+
+def _require_one_spelling(table: pd.DataFrame, items: pd.Series) -> None:
+    """`Q1` and `q1` in one domain would silently be two items."""
+    if not items.cat.categories.str.casefold().has_duplicates:
+        return
+    pairs = table.filter(["domain"]).assign(item=items).drop_duplicates()
+    second = pairs.assign(item=pairs.item.astype(str).str.casefold()).duplicated()
+    cause = "differs from another item's id only in its capitals. Use one spelling, or rename one of two items."
+    refuse(table.item_id.loc[pairs.index], np.asarray(second), cause)
 
 
 def _grades(cells: pd.Series) -> pd.Series:
@@ -81,10 +126,3 @@ def _grades(cells: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(cells)
     names = ["" if text.lower() in MISSING else re.sub(r"^(\d+)[.,]0$", r"\1", text) for text in distinct.str.strip()]
     return pd.Series(pd.Categorical([name or None for name in names]).take(codes), index=cells.index)
-
-
-def _holds_answers(cells: pd.Series) -> bool:
-    try:
-        return bool(booleans(cells).dropna().duplicated().any())
-    except InputError:
-        return False

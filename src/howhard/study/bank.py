@@ -8,11 +8,13 @@ import pandas as pd
 from howhard import datasets
 from howhard.datasets import Dataset
 from howhard.errors import InputError
-from howhard.files.inputs import read_items, read_log, read_matrix
+from howhard.files.inputs import read_items
+from howhard.files.responses import read_answers
 from howhard.files.settings import unknown
 from howhard.stats.rasch import difficulty_for, expected_p_correct
-from howhard.study.calibration import calibrate, prepare, summarise
-from howhard.study.log_calibration import fit_notes
+from howhard.study.calibration import COLUMNS, Calibration, Prepared, calibrate, prepare, summarise
+from howhard.study.calibration_notes import fit_notes, flag_note
+from howhard.study.options import count_options
 from howhard.study.settings import Study
 
 KNOWN = ["difficulty", "se", "p_correct"]
@@ -27,11 +29,7 @@ def load_data(study: Study) -> Dataset:
     else:
         items, log = read_items(data.items, data.item_columns), None
         if source := data.log or data.matrix:
-            log = (
-                read_log(source, data.log_columns, data.day_first)
-                if data.log
-                else read_matrix(source, data.log_columns)
-            )
+            log = read_answers(source, data.log_columns, data.day_first, data.key)
             items, log = _in_the_same_domains(study, items, log)
         loaded = Dataset(items, log, "")
     if strays := sorted(set(study.domains) - set(loaded.items.domain)):
@@ -73,12 +71,26 @@ class Calibrated:
     bank: pd.DataFrame  # the items that have a difficulty, with it; `relative_se` is the error that can reorder them
     removed: pd.DataFrame  # the responses that each filter took from each domain
     summary: pd.DataFrame  # Table 1
-    notes: list[str]
+    left_out: list[str]  # what the reader of the answers set aside
+    fit: tuple[Prepared, Calibration] | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the difficulties must know. This may take a second fit."""
+        if self.fit is None:
+            link = f"linked to p_correct by an ability SD of {ASSUMED_SIGMA:g}"
+            return [f"No log: the difficulties are the study's own, {link}."]
+        fine = "Every fit converged, and every item has both right and wrong answers."
+        return [*self.left_out, *(fit_notes(*self.fit) or [fine]), flag_note(self.bank)]
 
 
 def _joined(items: pd.DataFrame, difficulties: pd.DataFrame) -> pd.DataFrame:
     ids = {"domain": str, "item_id": str}
-    return items.drop(columns=KNOWN, errors="ignore").astype(ids).merge(difficulties.astype(ids), on=list(ids))
+    return (
+        items.drop(columns=[*KNOWN, *difficulties.columns.intersection(COLUMNS)], errors="ignore")
+        .astype(ids)
+        .merge(difficulties.astype(ids), on=list(ids))
+    )
 
 
 def calibrate_study(study: Study, data: Dataset) -> Calibrated:
@@ -86,14 +98,11 @@ def calibrate_study(study: Study, data: Dataset) -> Calibrated:
     if data.responses is None:
         if (bank := _joined(data.items, known_difficulties(data.items))).empty:
             raise InputError(f"{study.file} names no log or matrix, and no item has a difficulty or p_correct.")
-        note = (
-            f"No log: the difficulties are the study's own, linked to p_correct by an ability SD of {ASSUMED_SIGMA:g}."
-        )
-        bank = bank.assign(relative_se=bank.se)
-        return Calibrated(bank, pd.DataFrame(), bank.groupby("domain").size().to_frame("items"), [note])
+        bank = bank.assign(relative_se=bank.se, flag=bank.get("flag", ""))
+        return Calibrated(bank, pd.DataFrame(), bank.groupby("domain").size().to_frame("items"), [])
     try:
         prepared = prepare(data.responses, study.filters)
-        calibration = calibrate(prepared)
+        calibration = calibrate(prepared, count_options(prepared.log, data.items))
     except InputError as error:
         raise InputError(f"{study.data.log or study.data.matrix or study.file}: {error}") from None
     bank, steps = _joined(data.items, calibration.difficulties), prepared.removed.query("step != 'whole log'")
@@ -104,8 +113,20 @@ def calibrate_study(study: Study, data: Dataset) -> Calibrated:
         bank.assign(relative_se=np.sqrt(np.maximum(bank.se**2 - shared, bank.se**2 / 4))),
         steps.pivot_table("removed", "step", "domain", aggfunc="sum", fill_value=0, sort=False),
         summary,
-        fit_notes(calibration) or ["Every fit converged, and every item has both right and wrong answers."],
+        data.responses.attrs.get("left_out", []),
+        (prepared, calibration),
     )
+
+
+def as_first_planned(study: Study) -> Study:
+    """The study with the model of ability that its plans may have been made under.
+
+    Release 0.1.0 had no `ability`, and treated each session as a respondent. A plan is there to keep prompts
+    the same until the answers change, so one that fits that model of today's answers still stands.
+    """
+    if "ability" in study.filters.model_fields_set:
+        return study
+    return study.model_copy(update={"filters": study.filters.model_copy(update={"ability": "session"})})
 
 
 def calibrated_bank(study: Study) -> pd.DataFrame:

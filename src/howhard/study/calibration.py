@@ -10,11 +10,15 @@ from pydantic import Field
 
 from howhard.errors import InputError
 from howhard.files.settings import Settings
+from howhard.stats.answer_matrix import Ability
+from howhard.stats.item_analysis import analyse_items, reliability
 from howhard.stats.rasch import fit_rasch
-from howhard.stats.sessions import codes, cut_sessions, distinct_counts, first_attempts, group_sizes
+from howhard.stats.sessions import GAP_MINUTES, codes, cut_sessions, distinct_counts, first_attempts, group_sizes
 
 ONE_DOMAIN = "all"
 _IDS = ["domain", "user_id", "item_id"]
+_KEPT = [*_IDS, "session_id", "correct", "max_points", "choice"]
+COLUMNS = ["difficulty", "se", "p_correct", "n", "discrimination", "infit", "outfit", "flag"]
 
 
 class Filters(Settings):
@@ -24,13 +28,15 @@ class Filters(Settings):
     with 5 items or more.
     """
 
+    ability: Ability = "walk"  # how a user's sessions hang together: see fit_rasch
+
     grades: dict[str, str] = Field(default_factory=dict)  # the grade to keep, by domain
     one_grade: bool = False  # in the other domains, keep the grade with the most responses
     min_item_responses: int = Field(default=1, ge=0)
     min_item_users: int = Field(default=1, ge=0)
     min_user_responses: int = Field(default=1, ge=0)
     max_user_responses: int | None = Field(default=None, ge=1)
-    session_gap_minutes: float = Field(default=30, gt=0, le=1e6)  # used only if the log has no session_id
+    session_gap_minutes: float = Field(default=GAP_MINUTES, gt=0, le=1e6)  # used only if the log has no session_id
     min_session_items: int = Field(default=1, ge=0)
 
 
@@ -39,21 +45,32 @@ class Prepared:
     """`log` holds first attempts: domain, user_id, session_id (numbered within a domain), item_id and
     correct. `removed` has a row per domain and step: the responses, users and items left after it, and
     the responses it `removed`. `grades` gives the grade kept, for domains that were held to one.
+
+    A platform chose later items from answers that the filters drop. So a walk keeps those of the remaining
+    users: `fitted` is `log` with them, in time order. `history_cut` counts, by domain, the users whose first
+    answers were given in another grade.
     """
 
     log: pd.DataFrame
     removed: pd.DataFrame
     grades: dict[str, str]
+    ability: Ability
+    fitted: pd.DataFrame
+    history_cut: dict[str, int]
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """`difficulties`: domain, item_id, difficulty (larger is harder), se, p_correct, n.
+    """`difficulties`: domain, item_id, difficulty (larger is harder), se, p_correct, n, discrimination, infit,
+    outfit, flag. `abilities`: domain, user_id, and the ability and se of the user's last session, with
+    their numbers of sessions and answers.
 
-    `fits`: domain, sigma, converged, and `extreme`, the ids of items that everyone or no one solved.
+    `fits`: domain, the values of the population, growth_se, whether any user has `several_sessions`,
+    reliability, converged, and `extreme`, the ids of items that everyone or no one solved.
     """
 
     difficulties: pd.DataFrame
+    abilities: pd.DataFrame
     fits: pd.DataFrame
 
 
@@ -63,15 +80,25 @@ def prepare(log: pd.DataFrame, filters: Filters | None = None) -> Prepared:
     log = _checked(log)
     if unknown := sorted(set(filters.grades) - set(log.domain.unique())):
         raise InputError(f"`grades` names {unknown}, but the log's domains are {sorted(log.domain.unique())}.")
-    parts, steps, grades = [], [], {}
+    parts, walks, steps, grades, history_cut = [], [], [], {}, {}
     for domain, part in _domains(log):
         if (grade := _grade(part, domain, filters)) is not None:
             grades[domain] = grade
-        part, counts = _filter(part, domain, grade, filters)
-        parts.append(part[["domain", "user_id", "session_id", "item_id", "correct"]])
+        whole, kept, counts = _filter(part, domain, grade, filters)
+        parts.append(kept.filter(_KEPT))
+        walks.append(parts[-1])
         steps += counts
+        if filters.ability == "walk" and len(kept) < len(whole):
+            whole = whole[whole.user_id.isin(kept.user_id.unique())]
+            if grade is not None:
+                history_cut[domain] = int(whole.drop_duplicates("user_id").grade.ne(grade).sum())
+                whole = whole[whole.grade == grade]
+            if len(whole := whole[first_attempts(whole)]) > len(kept):
+                walks[-1] = whole.filter(_KEPT)
     removed = pd.DataFrame(steps, columns=["domain", "step", "responses", "users", "items", "removed"])
-    return Prepared(pd.concat(parts, ignore_index=True), removed, grades)
+    log = pd.concat(parts, ignore_index=True)
+    fitted = pd.concat(walks, ignore_index=True) if sum(map(len, walks)) > len(log) else log
+    return Prepared(log, removed, grades, filters.ability, fitted, history_cut)
 
 
 def summarise(prepared: Prepared) -> pd.DataFrame:
@@ -90,20 +117,36 @@ def summarise(prepared: Prepared) -> pd.DataFrame:
     return table.assign(responses_per_item=table.responses / table["items"])
 
 
-def calibrate(prepared: Prepared) -> Calibration:
-    """Fit one Rasch model per domain. Each has its own scale, on which mean ability is 0."""
-    tables, fits = [], []
-    for domain, part in _domains(prepared.log):
+def calibrate(prepared: Prepared, n_options: pd.Series | None = None) -> Calibration:
+    """Fit one Rasch model per domain. Each has its own scale, on which mean ability in a first session is 0.
+
+    `n_options`, by domain and item id, counts the options of multiple-choice items.
+    """
+    tables, pupils, fits = [], [], []
+    for domain, part in _domains(prepared.fitted):
         try:
-            fit = fit_rasch(part)
+            fit = fit_rasch(part, ability=prepared.ability)
         except InputError as error:
             raise InputError(f"Domain {domain!r}: {error}") from error
-        tables.append(fit.items.assign(domain=domain))
-        fits.append((domain, fit.sigma, fit.converged, list(fit.extreme)))
-    difficulties = pd.concat(tables, ignore_index=True)
+        wanted = prepared.log.item_id[prepared.log.domain == domain].unique()
+        items = fit.items.merge(analyse_items(fit, None if n_options is None else n_options.get(domain)))
+        tables.append(items[items.item_id.isin(wanted)].assign(domain=domain))
+        last = fit.abilities.groupby("user_id", as_index=False).agg(
+            ability=("ability", "last"), se=("se", "last"), sessions=("session", "last"), n=("n", "sum")
+        )
+        pupils.append(last.assign(domain=domain))
+        found = {
+            "growth_se": fit.population_se.get("growth", np.nan),
+            "several_sessions": _count(part.session_id) > len(last),
+            "reliability": reliability(last),
+            "converged": fit.converged,
+            "extreme": [item for item in fit.extreme if item in wanted],
+        }
+        fits.append({"domain": domain} | fit.population._asdict() | found)
     return Calibration(
-        difficulties[["domain", "item_id", "difficulty", "se", "p_correct", "n"]],
-        pd.DataFrame(fits, columns=["domain", "sigma", "converged", "extreme"]),
+        pd.concat(tables, ignore_index=True)[["domain", "item_id", *COLUMNS]],
+        pd.concat(pupils, ignore_index=True)[["domain", "user_id", "ability", "se", "sessions", "n"]],
+        pd.DataFrame(fits),
     )
 
 
@@ -111,6 +154,8 @@ def _checked(log: pd.DataFrame) -> pd.DataFrame:
     """The log with a domain, and with its ids as categories of text."""
     if absent := [name for name in ("user_id", "item_id", "correct") if name not in log]:
         raise InputError(f"The log has no column {', '.join(absent)}.")
+    log = log.copy(deep=False)
+    log.attrs = {}  # the reader's notes
     if log.empty:
         raise InputError("The log holds no responses.")
     if "domain" not in log:
@@ -146,8 +191,10 @@ def _grade(log: pd.DataFrame, domain: str, filters: Filters) -> str | None:
     return grade
 
 
-def _filter(log: pd.DataFrame, domain: str, grade: str | None, filters: Filters) -> tuple[pd.DataFrame, list[tuple]]:
-    """One domain's remaining responses, and a row of counts for each step."""
+def _filter(
+    log: pd.DataFrame, domain: str, grade: str | None, filters: Filters
+) -> tuple[pd.DataFrame, pd.DataFrame, list[tuple]]:
+    """One domain's responses in sessions, those that remain, and a row of counts for each step."""
     steps = [(domain, "whole log", len(log), _count(log.user_id), _count(log.item_id), 0)]
 
     def keep(log: pd.DataFrame, rows: Any, step: str, setting: str = "") -> pd.DataFrame:
@@ -161,7 +208,7 @@ def _filter(log: pd.DataFrame, domain: str, grade: str | None, filters: Filters)
     if log.correct.hasnans:
         log = keep(log, log.correct.notna(), "blank answers")
     # Sessions are cut before the filters, whose holes would otherwise pass for pauses.
-    log = cut_sessions(log, filters.session_gap_minutes)
+    log = whole = cut_sessions(log, filters.session_gap_minutes)
     if grade is not None:
         log = keep(log, log.grade == grade, "other grades")
     minimums: list[tuple[str, str, Callable[[pd.DataFrame], np.ndarray]]] = [
@@ -179,7 +226,7 @@ def _filter(log: pd.DataFrame, domain: str, grade: str | None, filters: Filters)
         log = keep(
             log, group_sizes(log.session_id) >= least, f"sessions with under {least:,} items", "min_session_items"
         )
-    return log, steps
+    return whole, log, steps
 
 
 def _count(ids: pd.Series) -> int:

@@ -1,37 +1,50 @@
-"""`howhard calibrate`: from a log on disk to difficulties on disk."""
+"""`howhard calibrate`: from answers on disk to difficulties, abilities and a report on disk."""
 
 from pathlib import Path
 
 from howhard.errors import InputError
-from howhard.files.inputs import read_log
-from howhard.files.writer import write_csv
-from howhard.stats.inputs import listing
-from howhard.study.calibration import Calibration, Filters, calibrate, prepare
+from howhard.files.folders import staged
+from howhard.files.responses import read_answers
+from howhard.files.writer import write_csv, write_text
+from howhard.report.tables import rounded
+from howhard.study.calibration import Filters, calibrate, prepare
+from howhard.study.calibration_notes import fit_notes, flag_note
+from howhard.study.calibration_report import report
+from howhard.study.options import count_options, option_shares
+
+RESULTS = ["difficulties.csv", "abilities.csv", "options.csv", "report.html"]
 
 
-def fit_notes(calibration: Calibration) -> list[str]:
-    """What a reader of the difficulties must know: extreme items, and fits that did not converge."""
-    notes = []
-    for fit in calibration.fits.itertuples():
-        if not fit.converged:
-            notes.append(f"{fit.domain}: the fit DID NOT CONVERGE, so its difficulties cannot be trusted.")
-        if fit.extreme:
-            ids = listing(fit.extreme, 20)
-            notes.append(f"{fit.domain}: everyone or no one solved {ids}; their difficulties are set by rule.")
-    return notes
-
-
-def calibrate_log(log: Path, out: Path, filters: Filters, columns: dict[str, str], day_first: bool | None) -> str:
-    """Write `out/difficulties.csv`, and return what to tell the user."""
-    responses = read_log(log, columns, day_first=day_first)
+def calibrate_log(
+    log: Path,
+    out: Path,
+    filters: Filters,
+    columns: dict[str, str],
+    day_first: bool | None,
+    key: Path | None = None,
+    max_points: float | None = None,
+) -> str:
+    """Write the results to `out`, all or none of them, and return what to tell the user."""
+    for given in filter(None, (log, key)):
+        if given.resolve() in [(out / name).resolve() for name in RESULTS]:
+            raise InputError(f"The results would replace {given}. Choose another --out.")
+    responses = read_answers(log, columns, day_first, key, max_points)
+    notes = list(responses.attrs["left_out"])
     try:
         prepared = prepare(responses, filters)
         del responses  # a large log is not held twice
-        calibration = calibrate(prepared)
+        calibration = calibrate(prepared, count_options(prepared.log))
     except InputError as error:
         raise InputError(f"{log}: {error}") from None
-    write_csv(calibration.difficulties.round(6), path := out / "difficulties.csv")
     removed = prepared.removed.groupby("step", sort=False).removed.sum()
-    left_out = [f"Left out {count:,} responses: {step}." for step, count in removed.items() if count]
-    summary = f"{len(calibration.difficulties):,} items from {len(prepared.log):,} responses: {path}"
-    return "\n".join([*left_out, *fit_notes(calibration), summary])
+    notes += [f"Left out {count:,} responses: {step}." for step, count in removed.items() if count]
+    notes += fit_notes(prepared, calibration)
+    items, options = calibration.difficulties, option_shares(prepared.log) if key else None
+    with staged(out) as folder:
+        write_csv(rounded(items, 6), folder / "difficulties.csv")
+        write_csv(rounded(calibration.abilities, 4), folder / "abilities.csv")
+        if options is not None:
+            write_csv(rounded(options, 4), folder / "options.csv")
+        write_text(report(log.name, calibration, filters.ability, notes, options), folder / "report.html")
+    summary = f"{len(items):,} items from {len(prepared.log):,} responses: {out / 'difficulties.csv'}"
+    return "\n".join([*notes, flag_note(items), summary, f"Report: {out / 'report.html'}"])

@@ -27,6 +27,7 @@ class Data(Settings):
     items: StudyPath | None = None
     log: StudyPath | None = None
     matrix: StudyPath | None = None
+    key: StudyPath | None = None  # item_id and answer, if the log or matrix holds chosen options
     truth: StudyPath | None = None  # the planted difficulties of a simulation
     # Our names for the columns of the items table, and of the log or matrix.
     item_columns: dict[str, str] = Field(default_factory=dict)
@@ -44,7 +45,7 @@ class Data(Settings):
 
     @property
     def files(self) -> list[Path]:
-        return [path for path in (self.items, self.log, self.matrix, self.truth) if path]
+        return [path for path in (self.items, self.log, self.matrix, self.key, self.truth) if path]
 
 
 class Sample(Settings):
