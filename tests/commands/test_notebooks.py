@@ -125,7 +125,7 @@ def test_calibrate_drops_nothing_and_names_a_wrong_code(tmp_path):
     command = ["calibrate", "log.csv", "--out", "out", "--column", "user_id=Pupil"]
     assert "everyone or no one solved rare" in call("howhard", *command, cwd=tmp_path).stdout
     table = pd.read_csv(tmp_path / "out" / "difficulties.csv", dtype={"item_id": str})
-    assert ",".join(table.columns) == "domain,item_id,difficulty,se,p_correct,n"
+    assert ",".join(table.columns) == "domain,item_id,difficulty,se,p_correct,n,discrimination,infit,outfit,flag"
     assert list(table.item_id) == ["000", "001", "002", "rare"]
     assert table.difficulty[:3].is_monotonic_increasing
 

@@ -143,7 +143,7 @@ def test_matrix(file, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("id,a,total\nu,1,7\n", "row 2, column 'total'"),
+        ("id,a,b\nu,1,7\n", "row 2, column 'b'"),
         ("id,a,b\nu,1,0\nu,0,1\n", "row 3, column 'id'"),
         ("id,a,a\nu,1,0\n", "columns 2 and 3"),
         ("id,a,\nu,1,0\n", "without an item id"),

@@ -58,7 +58,7 @@ def test_bounds_are_inclusive(setting, column, left):
 def test_weights_count_the_sessions_left_in_each_domain():
     log = pd.concat([LOG.assign(domain="one"), log_of(("a", "1", "xy")).assign(domain="two")])
     left = prepare(log, Filters(min_session_items=2)).log.groupby("domain")
-    weights = {domain: sorted(answer_matrix(own).weight) for domain, own in left}
+    weights = {domain: sorted(answer_matrix(own, "session").weight) for domain, own in left}
     assert weights == {"one": [0.5, 0.5, 1], "two": [1]}
 
 

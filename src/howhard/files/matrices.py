@@ -35,6 +35,8 @@ def read_matrix(
     summary = is_summary(names)
     maxima, table = table[is_named(names, scores.MAXIMUM)], table[~summary]
     notes += left_out("summary rows", names[summary])
+    if table.empty:
+        raise InputError(f"{source} holds summary rows, but no answers.")
     users = _users(names[~summary])
 
     items = _item_columns(table) if right_options is None else [name for name in table if name in right_options]

@@ -18,9 +18,10 @@ _POSTERIOR = ((-np.sqrt(3), 1 / 6), (0.0, 2 / 3), (np.sqrt(3), 1 / 6))
 
 
 def analyse_items(fit: RaschFit, n_options: pd.Series | None = None) -> pd.DataFrame:
-    """item_id, discrimination, infit, outfit and flag, which is blank when all is well.
+    """item_id, discrimination, infit, outfit, over_chance and flag, which is blank when all is well.
 
-    `n_options`, by item id, says how many options a multiple-choice item has.
+    `n_options`, by item id, says how many options a multiple-choice item has. `over_chance` is then its
+    share of right answers less that of blind guessing.
     """
     answers = fit.answers
     item, credit, n = answers.item, answers.credit.data, np.bincount(answers.item)
@@ -67,6 +68,7 @@ def analyse_items(fit: RaschFit, n_options: pd.Series | None = None) -> pd.DataF
             "discrimination": discrimination,
             "infit": np.where(answers.item_ids.isin(fit.extreme), np.nan, mean(squared) / mean(variance)),
             "outfit": np.where(answers.item_ids.isin(fit.extreme), np.nan, mean(outfit)),
+            "over_chance": mean(credit) - chance,
             "flag": np.select(list(flags.values()), list(flags), ""),
         }
     )

@@ -65,7 +65,9 @@ class Walk:
     high: float = 6.0
 
     def nodes(self, population: Population) -> Floats:
-        return self.spacing * np.arange(round(self.low / self.spacing), round(self.high / self.spacing) + 1)
+        return self.spacing * np.arange(
+            round(self.low / self.spacing), round(self.high / self.spacing) + 1, dtype=np.float64
+        )
 
     def log_start(self, population: Population) -> Floats:
         """The log chance of each node in a first session."""
@@ -79,7 +81,7 @@ class Walk:
         This is the normal curve, tilted so that its mean stays `growth` where it is narrower than the grid.
         """
         n_nodes = len(self.nodes(population))
-        change = self.spacing * np.arange(1 - n_nodes, n_nodes)
+        change = self.spacing * np.arange(1 - n_nodes, n_nodes, dtype=np.float64)
 
         def chance(centre: float) -> Floats:
             return softmax(-(((change - centre) / population.step_sd) ** 2) / 2)

@@ -153,9 +153,10 @@ def _integrate(
     """
     rule, nodes = group.rule, group.rule.nodes(population)
     log_likelihood, asked, scored = 0.0, np.zeros_like(p), 0.0
-    edges, starts, moves = [], np.zeros(len(nodes)), 0.0
+    edges = []
     if isinstance(rule, Walk):
         start, transition = np.exp(rule.log_start(population)), np.exp(rule.log_transition(population))
+        starts, moves = np.zeros_like(start), np.zeros_like(transition)
     terms = np.vstack([nodes, rule.log_weights() if isinstance(rule, Bell) else 0 * nodes])
     for block in group.blocks:
         likelihood = np.column_stack([block.score, np.ones_like(block.score)]) @ terms
@@ -170,20 +171,20 @@ def _integrate(
         else:
             marginal = likelihood @ np.ones(len(nodes))
             posterior = np.divide(likelihood, marginal[:, None], out=likelihood)
-        log_likelihood += block.weight @ (peak + np.log(marginal))
+        log_likelihood += float(block.weight @ (peak + np.log(marginal)))
         edges.append(posterior[:, [0, -1]])
         mean_and_square = posterior @ np.column_stack([nodes, nodes**2])
         moments[block.rows] = mean_and_square[block.place]
-        scored += (block.weight * block.score) @ mean_and_square[:, 0]
+        scored += float((block.weight * block.score) @ mean_and_square[:, 0])
         posterior *= block.weight[:, None]
         asked += block.seen.T @ (posterior.sum(axis=0, keepdims=True) if block.seen.shape[0] == 1 else posterior)
 
     if isinstance(rule, Bell):  # its nodes stretch with sigma
         group.edge_mass = np.vstack(edges).max(axis=0)
-        return log_likelihood, asked, {"sigma": (scored - (asked * p).sum(axis=0) @ nodes) / population.sigma}
+        return log_likelihood, asked, {"sigma": (scored - float((asked * p).sum(axis=0) @ nodes)) / population.sigma}
     group.edge_mass = np.vstack(edges).mean(axis=0)
     slopes = {name: np.sum(moves * derivative(rule.log_transition, population, name)) for name in ("step_sd", "growth")}
-    return log_likelihood, asked, slopes | {"sigma": starts @ derivative(rule.log_start, population, "sigma")}
+    return log_likelihood, asked, slopes | {"sigma": float(starts @ derivative(rule.log_start, population, "sigma"))}
 
 
 def compact(matrix: sparse.csr_array, density: float = 0.2) -> sparse.csr_array | Floats:

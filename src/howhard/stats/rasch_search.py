@@ -65,7 +65,7 @@ class Objective:
         difficulty, population = self.split(point)
         at = self.likelihood(difficulty, population)
         distance = np.append(difficulty - self.prior_mean, point[self.places(self.effects)])
-        loss, gradient = at.loss + self.precision @ distance**2 / 2, at.gradient.copy()
+        loss, gradient = at.loss + float(self.precision @ distance**2) / 2, at.gradient.copy()
         gradient[self.linear] += self.precision * distance
         if self.prior_precision.any():
             # Priors are for the first few pupils, too few to fix sigma: it gets a Gamma(2, 1) prior then.

@@ -55,8 +55,9 @@ def platform_log(difficulty: pd.Series, platform: Platform, seed: int) -> pd.Dat
             else:
                 aimed = rating[who, None] - logit(AIM) + rng.normal(0, SPREAD, (len(who), 1))
                 distance = np.abs(b - aimed) if platform.choice == "adaptive" else rng.random((len(who), len(b)))
-                item = np.where(last_met[who] == session, np.inf, distance) if not platform.repeats else distance
-                item = item.argmin(axis=1)
+                if not platform.repeats:
+                    distance[last_met[who] == session] = np.inf
+                item = distance.argmin(axis=1)
             easier = platform.practice * (last_met[who, item] >= 0)
             right = rng.random(len(who)) < expit(ability[who] + easier - b[item])
             rating[who] += ELO_STEP * (right - expit(rating[who] - b[item]))

@@ -11,9 +11,10 @@ from pydantic import Field
 from howhard.errors import InputError
 from howhard.files.settings import Settings
 from howhard.stats.answer_matrix import Ability
-from howhard.stats.item_analysis import analyse_items, reliability
+from howhard.stats.item_analysis import BELOW_CHANCE, MISKEYED, NO_SEPARATION, analyse_items, reliability
 from howhard.stats.rasch import fit_rasch
 from howhard.stats.sessions import GAP_MINUTES, codes, cut_sessions, distinct_counts, first_attempts, group_sizes
+from howhard.study.options import has_better_option
 
 ONE_DOMAIN = "all"
 _IDS = ["domain", "user_id", "item_id"]
@@ -66,6 +67,7 @@ class Calibration:
     their numbers of sessions and answers.
 
     `fits`: domain, the values of the population, growth_se, whether any user has `several_sessions`,
+    how many `multiple_choice` items it has and how many of them score `under_chance`,
     reliability, converged, and `extreme`, the ids of items that everyone or no one solved.
     """
 
@@ -130,14 +132,20 @@ def calibrate(prepared: Prepared, n_options: pd.Series | None = None) -> Calibra
             raise InputError(f"Domain {domain!r}: {error}") from error
         wanted = prepared.log.item_id[prepared.log.domain == domain].unique()
         items = fit.items.merge(analyse_items(fit, None if n_options is None else n_options.get(domain)))
-        tables.append(items[items.item_id.isin(wanted)].assign(domain=domain))
         last = fit.abilities.groupby("user_id", as_index=False).agg(
             ability=("ability", "last"), se=("se", "last"), sessions=("session", "last"), n=("n", "sum")
         )
+        if "choice" in part:
+            better = has_better_option(part)
+            suspect = items.flag.isin([BELOW_CHANCE, NO_SEPARATION]) & items.item_id.isin(better.index[better])
+            items.loc[suspect, "flag"] = MISKEYED
+        tables.append(items[items.item_id.isin(wanted)].assign(domain=domain))
         pupils.append(last.assign(domain=domain))
         found = {
             "growth_se": fit.population_se.get("growth", np.nan),
             "several_sessions": _count(part.session_id) > len(last),
+            "under_chance": int((tables[-1].over_chance < -1e-9).sum()),
+            "multiple_choice": tables[-1].over_chance.count(),
             "reliability": reliability(last),
             "converged": fit.converged,
             "extreme": [item for item in fit.extreme if item in wanted],

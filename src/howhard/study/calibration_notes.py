@@ -41,6 +41,12 @@ def fit_notes(prepared: Prepared, calibration: Calibration) -> list[str]:
             own.append("the fit DID NOT CONVERGE, so its difficulties cannot be trusted.")
         if fit.extreme:
             own.append(f"everyone or no one solved {listing(fit.extreme, 20)}; their difficulties are set by rule.")
+        if fit.under_chance:
+            own.append(
+                f"{fit.under_chance:,} of {fit.multiple_choice:,} multiple-choice items "
+                f"({fit.under_chance / fit.multiple_choice:.0%}) have fewer right answers than guessing would give. "
+                "They are flagged only where luck does not explain it."
+            )
         if fit.growth_se > EFFECT_SD["growth"] / 3:
             own.append(
                 "the log hardly shows whether pupils improved between sessions or got easier items. The fit leans "
