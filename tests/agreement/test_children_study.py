@@ -33,6 +33,6 @@ def test_the_noise_ceiling_agrees_with_split_half_reliability():
             continue
         users = np.array(log.user_id.unique())
         halves = [log.user_id.isin(rng.permutation(users)[::2]) for _ in range(10)]
-        fits = [[fit_rasch(log[rows]).items.difficulty for rows in (half, ~half)] for half in halves]
+        fits = [[fit_rasch(log[rows], ability="session").items.difficulty for rows in (half, ~half)] for half in halves]
         r = np.mean([a.corr(b, method="spearman") for a, b in fits])
         assert noise_ceiling(items.difficulty, items.relative_se) == pytest.approx(np.sqrt(2 * r / (1 + r)), abs=0.05)

@@ -55,7 +55,8 @@ def howhard(design, small):
     from howhard.stats.rasch import fit_rasch
 
     log = design.log(small)
-    yield lambda: fit_rasch(log).items.sort_values("item_id", key=lambda ids: ids.astype(int)).difficulty
+    fit = partial(fit_rasch, ability="session")  # the model that the peers fit
+    yield lambda: fit(log).items.sort_values("item_id", key=lambda ids: ids.astype(int)).difficulty
 
 
 def tam(design, small):

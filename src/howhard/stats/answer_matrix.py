@@ -128,7 +128,9 @@ def _sessions(responses: pd.DataFrame, user: Codes, ability: Ability) -> tuple[C
     if "timestamp" in responses:
         log["timestamp"] = _times(responses)
     if ability != "fixed" and "session_id" in responses and responses["session_id"].notna().any():
-        log["session_id"] = pd.Categorical.from_codes(*code_ids(responses["session_id"]))
+        ids = responses["session_id"]
+        numbered = ids.dtype.kind in "iu" and not ids.hasnans  # as text, a million numbers would be slow
+        log["session_id"] = ids.to_numpy() if numbered else pd.Categorical.from_codes(*code_ids(ids))
     elif ability != "walk" or "timestamp" not in log or log.timestamp.dtype.kind != "M":
         return user, np.arange(user.max() + 1)
     log = cut_sessions(log)

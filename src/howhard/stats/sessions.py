@@ -70,6 +70,8 @@ def _interleaved(log: pd.DataFrame) -> bool:
 
 def _natural_ranks(ids: pd.Series) -> pd.Series:
     """The place of each id in an order that puts `day 2` before `day 10`."""
+    if pd.api.types.is_numeric_dtype(ids):
+        return ids
     code, distinct = pd.factorize(ids)
     padded = [re.sub(r"\d+", lambda number: number[0].zfill(20), str(name)) for name in distinct]
     return pd.Series(np.argsort(np.argsort(padded))[code])

@@ -17,14 +17,15 @@ def option_shares(log: pd.DataFrame) -> pd.DataFrame:
 
 
 def has_better_option(log: pd.DataFrame) -> pd.Series:
-    """By item id, whether a wrong option drew more pupils than the key, and ones who did better on the rest."""
+    """By item id, whether a wrong option drew pupils who did clearly better on the rest than the key's."""
     right = log.correct.astype(float)
     by_user = right.groupby(log.user_id)
     rest = (by_user.transform("sum") - right) / (by_user.transform("size") - 1)
     key = rest[right == 1].groupby(log.item_id).agg(["size", "mean"])
     wrong = rest[right == 0].groupby([log.item_id, log.choice]).agg(["size", "mean"])
-    key = key.reindex(wrong.index.get_level_values("item_id")).fillna(0)
-    return (wrong > key.to_numpy()).all(axis=1).groupby("item_id").any()
+    key = key.reindex(wrong.index.get_level_values("item_id")).set_axis(wrong.index)
+    z = (wrong["mean"] - key["mean"]) / (rest.std() * (1 / wrong["size"] + 1 / key["size"]) ** 0.5)
+    return (z > 2.33).groupby("item_id").any()
 
 
 def count_options(log: pd.DataFrame, items: pd.DataFrame | None = None) -> pd.Series | None:
