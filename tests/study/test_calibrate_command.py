@@ -77,6 +77,11 @@ def test_a_grade_filter_that_cuts_off_pupils_histories_says_so(adaptive):
     assert any("300 users began in another grade" in note for note in fit_notes(prepared, calibrate(prepared)))
 
 
+def test_many_repeats_within_sessions_are_reported(adaptive):
+    prepared = prepare(pd.concat([adaptive, adaptive[::4]]))
+    assert any(note.startswith("20% of the answers repeat") for note in fit_notes(prepared, calibrate(prepared)))
+
+
 def test_letters_and_a_wrong_key_give_a_report_that_opens_on_that_item():
     right = one_test().rename(columns={"0": "<b>=0"})
     wrong = np.random.default_rng(0).choice(list("BCD"), right.shape)
@@ -141,4 +146,4 @@ def test_explain_links_two_domains_done_on_different_days_and_counts_its_flags()
     assert f"{under} of 60 multiple-choice items" in fitted.notes[0]
     below = fitted.bank.item_id[fitted.bank.flag == "below chance"]
     assert set(PLANTED.index[PLANTED > 1.2]) <= set(below) <= set(PLANTED.index[PLANTED > 0])
-    assert f"below chance: {len(below)} " in fitted.notes[-1]
+    assert f"Below chance: {len(below)} " in fitted.notes[-1]

@@ -15,17 +15,19 @@ _UNGRADED = ["Requires grading", "Not yet graded"]
 
 
 def is_moodle(table: pd.DataFrame) -> bool:
-    return any(map(QUESTION.fullmatch, table)) and any(map(_TOTAL.fullmatch, table))
+    """Whether the table has questions, a total, and further columns that say who took the quiz."""
+    questions, totals = (sum(bool(pattern.fullmatch(name)) for name in table) for pattern in (QUESTION, _TOTAL))
+    return questions > 0 and totals == 1 and table.shape[1] > questions + 2
 
 
 def first_finished_attempts(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """user_id and the questions, with a row per pupil; and sentences on what was left out."""
     total = next(filter(_TOTAL.fullmatch, table))
     questions = list(filter(QUESTION.fullmatch, table))
-    about = table.iloc[:, : table.columns.get_loc(total)]
+    about = table.drop(columns=[total, *questions])
     # An attempt has a state and a start. A row of averages has only its label.
     averages = about.apply(is_blank).eq(False).sum(axis=1) <= min(1, about.shape[1] - 1)
-    notes = left_out("summary rows", table.iloc[:, 0][averages])
+    notes = left_out("summary rows", about[averages].apply("".join, axis=1, result_type="reduce"))
     unfinished = is_blank(table[total]) & ~averages
     attempts = table[~averages & ~unfinished]
     if attempts.empty:

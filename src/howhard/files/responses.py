@@ -43,7 +43,7 @@ def read_answers(
         log = read_matrix(path, columns, key, max_points)
     except InputError as error:
         raise InputError(
-            f"{error}\nThe file was read as a matrix, with a row per pupil. If it has a row per answer, name its "
+            f"{error} The file was read as a matrix, with a row per pupil. If it has a row per answer, name its "
             "columns user_id, item_id and correct, or map them with --column OURS=YOURS."
         ) from None
     if scores.is_named(log.item_id.cat.categories, "correct|resp|item( id)?").any():  # a log that lacks a column

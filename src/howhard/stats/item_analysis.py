@@ -2,8 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
-from scipy.stats import binom
+from scipy.special import bdtr, expit
 
 from howhard.stats.inputs import Floats
 from howhard.stats.rasch import RaschFit
@@ -59,7 +58,7 @@ def analyse_items(fit: RaschFit, n_options: pd.Series | None = None) -> pd.DataF
     flags = {
         TOO_FEW: n < FEWEST_ANSWERS,
         MISKEYED: discrimination * np.sqrt(n) < -1.96,
-        BELOW_CHANCE: binom.cdf(np.bincount(item, credit), n, chance) < 0.05,
+        BELOW_CHANCE: bdtr(np.bincount(item, credit), n, chance) < 0.05,
         NO_SEPARATION: (observed < expected / 2) & (observed < expected - 2.33 * shortfall_se),
     }
     return pd.DataFrame(

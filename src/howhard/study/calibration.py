@@ -17,6 +17,7 @@ from howhard.stats.sessions import GAP_MINUTES, codes, cut_sessions, distinct_co
 from howhard.study.options import has_better_option
 
 ONE_DOMAIN = "all"
+REPEATS = "repeats within a session"
 _IDS = ["domain", "user_id", "item_id"]
 _KEPT = [*_IDS, "session_id", "correct", "max_points", "choice"]
 COLUMNS = ["difficulty", "se", "p_correct", "n", "discrimination", "infit", "outfit", "flag"]
@@ -229,7 +230,7 @@ def _filter(
             log = keep(log, count(log) >= least, step.format(least), setting)
     if most := filters.max_user_responses:
         log = keep(log, group_sizes(log.user_id) <= most, f"users with over {most:,} responses", "max_user_responses")
-    log = keep(log, first_attempts(log), "repeats within a session")
+    log = keep(log, first_attempts(log), REPEATS)
     if (least := filters.min_session_items) > 1:
         log = keep(
             log, group_sizes(log.session_id) >= least, f"sessions with under {least:,} items", "min_session_items"

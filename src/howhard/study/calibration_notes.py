@@ -7,9 +7,11 @@ import pandas as pd
 from howhard.stats.inputs import listing
 from howhard.stats.rasch import fit_rasch
 from howhard.stats.rasch_search import EFFECT_SD
-from howhard.study.calibration import Calibration, Prepared
+from howhard.study.calibration import ONE_DOMAIN, REPEATS, Calibration, Prepared
 
 DISTORTION = 0.05  # a slope further than this from 1 is reported
+MANY_REPEATS = 0.05  # of the answers
+NOT_CONVERGED = "The fit DID NOT CONVERGE, so its difficulties cannot be trusted."
 
 
 def flag_note(items: pd.DataFrame) -> str:
@@ -18,7 +20,7 @@ def flag_note(items: pd.DataFrame) -> str:
     if counts.empty:
         return f"None of the {len(items):,} items is flagged."
     kinds = "; ".join(f"{flag}: {count:,} ({count / len(items):.0%})" for flag, count in sorted(counts.items()))
-    return f"Flagged: {counts.sum():,} of {len(items):,} items ({kinds})."
+    return f"Flagged: {counts.sum():,} of {len(items):,} items. {kinds.capitalize()}."
 
 
 def fit_notes(prepared: Prepared, calibration: Calibration) -> list[str]:
@@ -38,9 +40,9 @@ def fit_notes(prepared: Prepared, calibration: Calibration) -> list[str]:
     for fit in calibration.fits.itertuples():
         own = []
         if not fit.converged:
-            own.append("the fit DID NOT CONVERGE, so its difficulties cannot be trusted.")
+            own.append(NOT_CONVERGED)
         if fit.extreme:
-            own.append(f"everyone or no one solved {listing(fit.extreme, 20)}; their difficulties are set by rule.")
+            own.append(f"As everyone or no one solved {listing(fit.extreme, 20)}, a rule sets the difficulty.")
         if fit.under_chance:
             own.append(
                 f"{fit.under_chance:,} of {fit.multiple_choice:,} multiple-choice items "
@@ -49,7 +51,7 @@ def fit_notes(prepared: Prepared, calibration: Calibration) -> list[str]:
             )
         if fit.growth_se > EFFECT_SD["growth"] / 3:
             own.append(
-                "the log hardly shows whether pupils improved between sessions or got easier items. The fit leans "
+                "The log hardly shows whether pupils improved between sessions or got easier items. The fit leans "
                 "towards no improvement, and the standard errors allow for the doubt."
             )
         if cut := prepared.history_cut.get(fit.domain):
@@ -57,9 +59,16 @@ def fit_notes(prepared: Prepared, calibration: Calibration) -> list[str]:
                 f"{cut:,} users began in another grade, whose answers are left out. If the platform chose items "
                 "from those, the scale is too narrow."
             )
+        steps = prepared.removed[prepared.removed.domain == fit.domain].set_index("step")
+        repeats = steps.removed[REPEATS] / (steps.removed[REPEATS] + steps.responses[REPEATS])
+        if prepared.ability == "walk" and fit.several_sessions and repeats > MANY_REPEATS:
+            own.append(
+                f"{repeats:.0%} of the answers repeat an item within a session, and are left out. If the platform "
+                "chose items from those, the scale is somewhat too narrow."
+            )
         if prepared.ability != "walk" and fit.several_sessions:
             own += _distortion(prepared, calibration.difficulties, fit.domain)
-        notes += [f"{fit.domain}: {note}" for note in own]
+        notes += [note if fit.domain == ONE_DOMAIN else f"{fit.domain}: {note}" for note in own]
     return notes
 
 

@@ -8,7 +8,7 @@ from howhard.report.pages import render
 from howhard.report.style import COLOURS, GREY, label, panels, png
 from howhard.stats.item_analysis import BELOW_CHANCE, FEWEST_ANSWERS, MISKEYED, NO_SEPARATION, TOO_FEW
 from howhard.study.calibration import ONE_DOMAIN, Calibration
-from howhard.study.calibration_notes import flag_note
+from howhard.study.calibration_notes import NOT_CONVERGED, flag_note
 
 MOST_ROWS = 40
 MOST_PANELS = 6
@@ -66,7 +66,7 @@ def report(source: str, calibration: Calibration, ability: str, notes: list[str]
     return render(
         "calibration.html",
         f"Item analysis of {source}",
-        verdict=flag_note(items),
+        verdict=[flag_note(items)] if fits.converged.all() else [NOT_CONVERGED, flag_note(items)],
         flagged=flagged.head(MOST_ROWS),
         n_flagged=len(flagged),
         advice={flag: text for flag, text in ADVICE.items() if flag in set(flagged.flag)},
