@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from howhard.errors import InputError
 from howhard.stats.inputs import Codes, Floats, code_ids, listing, numbers, require_columns, require_values
-from howhard.stats.sessions import cut_sessions, first_attempts
+from howhard.stats.sessions import codes, cut_sessions, first_attempts
 
 Ability = Literal["walk", "session", "fixed"]
 Mask = NDArray[np.bool_]
@@ -127,17 +127,28 @@ def _sessions(responses: pd.DataFrame, user: Codes, ability: Ability) -> tuple[C
     log = pd.DataFrame({"user_id": user})
     if "timestamp" in responses:
         log["timestamp"] = _times(responses)
+    one_each = user, np.arange(user.max() + 1)
     if ability != "fixed" and "session_id" in responses and responses["session_id"].notna().any():
         ids = responses["session_id"]
         numbered = ids.dtype.kind in "iu" and not ids.hasnans  # as text, a million numbers would be slow
         log["session_id"] = ids.to_numpy() if numbered else pd.Categorical.from_codes(*code_ids(ids))
+        if _is_constant(log.session_id, user):
+            return one_each
     elif ability != "walk" or "timestamp" not in log or log.timestamp.dtype.kind != "M":
-        return user, np.arange(user.max() + 1)
+        return one_each
     log = cut_sessions(log)
     session, session_user = np.empty_like(user), np.empty(log.session_id.max() + 1, np.intp)
     session[log.index], session_user[log.session_id] = log.session_id, log.user_id
     order = np.argsort(session_user, kind="stable")
     return np.argsort(order)[session], session_user[order]
+
+
+def _is_constant(ids: pd.Series, user: Codes) -> bool:
+    """Whether each user has one id throughout."""
+    code = ids.to_numpy() if ids.dtype.kind in "iu" else codes(ids)
+    of_user = np.empty(user.max() + 1, code.dtype)
+    of_user[user] = code
+    return bool((of_user[user] == code).all())
 
 
 def _times(responses: pd.DataFrame) -> pd.Series:

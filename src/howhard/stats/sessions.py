@@ -62,10 +62,9 @@ def first_attempts(log: pd.DataFrame) -> np.ndarray:
 
 def _interleaved(log: pd.DataFrame) -> bool:
     """Whether some user's rows return to a session after another has begun."""
-    session = _pairs(log.user_id, log.session_id).to_numpy()
-    by_user = session[np.argsort(codes(log.user_id), kind="stable")]
-    starts = by_user[np.diff(by_user, prepend=-1) != 0]
-    return pd.Index(starts).has_duplicates
+    ids = log[["user_id", "session_id"]]
+    runs = ids[ids.ne(ids.shift()).any(axis=1)].sort_values("user_id", kind="stable")
+    return bool(runs[runs.ne(runs.shift()).any(axis=1)].duplicated().any())
 
 
 def _natural_ranks(ids: pd.Series) -> pd.Series:
