@@ -3,7 +3,7 @@
 import hashlib
 import os
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -25,6 +25,7 @@ class Dataset:
     items: pd.DataFrame
     responses: pd.DataFrame | None
     credit: str
+    notes: list[str] = field(default_factory=list)  # on what was left out of a user's files
 
 
 def fetch(address: str, sha256: str | None) -> Path:

@@ -26,7 +26,12 @@ def hypothesis_table(
     )
     effects["weight"] = ols(matches.loc[training_ids(items)], difficulty)[1]
     effects["examples"] = ["; ".join(drawn.index[drawn[name] == 1][:EXAMPLES]) for name in matches]
-    table = ranking[ranking.selected].join(effects, on="hypothesis")
+    # The types are set because a search may have found nothing.
+    table = (
+        ranking[ranking.selected]
+        .astype({"hypothesis": str})
+        .join(effects.set_axis(effects.index.astype(str)), on="hypothesis")
+    )
     return table[["hypothesis", "frequency", *EFFECT[1:], "weight", "n_matched", "examples"]]
 
 

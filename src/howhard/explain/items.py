@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from howhard.datasets import Dataset
 from howhard.errors import InputError
 from howhard.files.plans import Plan, digest, hashed
 from howhard.files.settings import unknown
+from howhard.judges.items import as_seen
 from howhard.stats.ties import tie
 from howhard.study.bank import Calibrated, as_first_planned, calibrate_study, load_data
 from howhard.study.settings import Study
@@ -40,7 +40,7 @@ def one_scale(study: Study) -> Calibrated:
     log = data.responses
     if log is not None:
         log = log[log.domain.isin(domains)].assign(domain="all")
-    fitted = calibrate_study(study, Dataset(items.assign(domain="all"), log, data.credit))
+    fitted = calibrate_study(study, replace(data, items=as_seen(items).assign(domain="all"), responses=log))
     return replace(fitted, bank=fitted.bank.assign(domain=fitted.bank.item_id.map(items.set_index("item_id").domain)))
 
 

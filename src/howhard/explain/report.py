@@ -9,6 +9,7 @@ from howhard.judges.config import Judge
 from howhard.report.pages import render
 from howhard.report.style import png
 from howhard.report.tables import with_interval
+from howhard.study.calibration_notes import flag_note
 from howhard.study.settings import Study
 
 
@@ -26,6 +27,8 @@ def report(
         found["gap"] = with_interval(row.sep, row.low, row.high, signed=True)
         groups["harder" if row.low > 0 else "easier" if row.high < 0 else "unclear"].append(found)
     notes = [f"Respondents: {study.respondents}. Judge: {judge.note or judge.model}.", study.note]
+    if (items.flag.fillna("") != "").any():
+        notes.append(flag_note(items.fillna({"flag": ""})))
     return render(
         "explanations.html",
         "CONTROL, with shuffled difficulties" if control else "What makes these items hard?",

@@ -10,7 +10,7 @@ import pandas as pd
 
 from howhard.explain.saved import read_hypotheses
 from howhard.files.columns import KNOWN
-from howhard.files.inputs import read_items, read_log
+from howhard.files.inputs import read_answers, read_items
 from howhard.files.reader import Source
 from howhard.files.settings import validated
 from howhard.judges.config import JudgeChoice, JudgeSettings, choose_judges
@@ -175,7 +175,7 @@ def rate(
     notes, table.attrs = table.attrs["notes"], {}
     table, on_anchors = with_anchors(table, source, anchors, anchor_scale, use_flagged)
     numeric = user_columns(table, [predictors] if isinstance(predictors, str) else predictors, name_of(source))
-    pilot, on_pilot = (None, []) if responses is None else pilot_log(table, read_log(responses), name_of(responses))
+    pilot, on_pilot = (None, []) if responses is None else pilot_log(table, read_answers(responses), name_of(responses))
     saved = read_hypotheses(Path(hypotheses)) if hypotheses else None
     options = {"budget": budget, "screen": screen, "seed": seed, "list_size": list_size, "replan": replan}
     contexts = {"context": validated(Context, context, "the context"), "domains": domains or {}}

@@ -18,7 +18,7 @@ EXACT = 0.01  # the se, in logits, of an anchor that comes without one
 
 def pilot_log(items: pd.DataFrame, responses: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
     """The answers to the bank's items, with each item's index as its id, and a sentence on any others."""
-    rows, notes = rows_of(items, responses, source), []
+    rows, notes = rows_of(items, responses, source), list(responses.attrs.get("left_out", []))
     if len(absent := responses.item_id[rows.isna()].unique()):
         notes.append(f"The pilot's answers to items that the bank lacks were not used: {listing(absent)}.")
     known = rows.notna() & responses.correct.notna()

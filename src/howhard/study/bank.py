@@ -8,16 +8,17 @@ import pandas as pd
 from howhard import datasets
 from howhard.datasets import Dataset
 from howhard.errors import InputError
-from howhard.files.inputs import read_items
-from howhard.files.responses import read_answers
+from howhard.files.columns import KNOWN
+from howhard.files.inputs import read_answers, read_items
 from howhard.files.settings import unknown
+from howhard.judges.items import showable
 from howhard.stats.rasch import difficulty_for, expected_p_correct
 from howhard.study.calibration import COLUMNS, Calibration, Prepared, calibrate, prepare, summarise
 from howhard.study.calibration_notes import fit_notes, flag_note
 from howhard.study.options import count_options
+from howhard.study.scales import in_study_units
 from howhard.study.settings import Study
 
-KNOWN = ["difficulty", "se", "p_correct"]
 ASSUMED_SIGMA = 1.0  # links logits and proportions where no answers show the spread of ability
 
 
@@ -28,10 +29,19 @@ def load_data(study: Study) -> Dataset:
         loaded = datasets.load(str(data.dataset))
     else:
         items, log = read_items(data.items, data.item_columns), None
+        notes, items.attrs = items.attrs["notes"], {}
         if source := data.log or data.matrix:
             log = read_answers(source, data.log_columns, data.day_first, data.key)
+            notes += log.attrs["left_out"]
             items, log = _in_the_same_domains(study, items, log)
-        loaded = Dataset(items, log, "")
+        else:
+            items, on_scale = in_study_units(items, data.anchor_scale, data.items)
+            notes += on_scale
+        notes += [
+            f"Item {item.item_id} is left out: {item.unusable}."
+            for item in items.drop(showable(items).index).itertuples()
+        ]
+        loaded = Dataset(items, log, "", notes)
     if strays := sorted(set(study.domains) - set(loaded.items.domain)):
         raise InputError(f"{study.file}: [domains]: {unknown('domain', strays[0], set(loaded.items.domain))}")
     return loaded
@@ -71,7 +81,7 @@ class Calibrated:
     bank: pd.DataFrame  # the items that have a difficulty, with it; `relative_se` is the error that can reorder them
     removed: pd.DataFrame  # the responses that each filter took from each domain
     summary: pd.DataFrame  # Table 1
-    left_out: list[str]  # what the reader of the answers set aside
+    left_out: list[str]  # what was set aside on reading the files
     fit: tuple[Prepared, Calibration] | None = None
 
     @property
@@ -79,7 +89,7 @@ class Calibrated:
         """What a reader of the difficulties must know. This may take a second fit."""
         if self.fit is None:
             link = f"linked to p_correct by an ability SD of {ASSUMED_SIGMA:g}"
-            return [f"No log: the difficulties are the study's own, {link}."]
+            return [*self.left_out, f"No log: the difficulties are the study's own, {link}."]
         fine = "Every fit converged, and every item has both right and wrong answers."
         return [*self.left_out, *(fit_notes(*self.fit) or [fine]), flag_note(self.bank)]
 
@@ -87,7 +97,8 @@ class Calibrated:
 def _joined(items: pd.DataFrame, difficulties: pd.DataFrame) -> pd.DataFrame:
     ids = {"domain": str, "item_id": str}
     return (
-        items.drop(columns=[*KNOWN, *difficulties.columns.intersection(COLUMNS)], errors="ignore")
+        showable(items)
+        .drop(columns=[*KNOWN, *difficulties.columns.intersection(COLUMNS)], errors="ignore")
         .astype(ids)
         .merge(difficulties.astype(ids), on=list(ids))
     )
@@ -99,7 +110,7 @@ def calibrate_study(study: Study, data: Dataset) -> Calibrated:
         if (bank := _joined(data.items, known_difficulties(data.items))).empty:
             raise InputError(f"{study.file} names no log or matrix, and no item has a difficulty or p_correct.")
         bank = bank.assign(relative_se=bank.se, flag=bank.get("flag", ""))
-        return Calibrated(bank, pd.DataFrame(), bank.groupby("domain").size().to_frame("items"), [])
+        return Calibrated(bank, pd.DataFrame(), bank.groupby("domain").size().to_frame("items"), data.notes)
     try:
         prepared = prepare(data.responses, study.filters)
         calibration = calibrate(prepared, count_options(prepared.log, data.items))
@@ -113,7 +124,7 @@ def calibrate_study(study: Study, data: Dataset) -> Calibrated:
         bank.assign(relative_se=np.sqrt(np.maximum(bank.se**2 - shared, bank.se**2 / 4))),
         steps.pivot_table("removed", "step", "domain", aggfunc="sum", fill_value=0, sort=False),
         summary,
-        data.responses.attrs.get("left_out", []),
+        data.notes,
         (prepared, calibration),
     )
 

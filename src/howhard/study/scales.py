@@ -50,3 +50,13 @@ def on_stated_scale(items: pd.DataFrame, scale: str | None, source: object) -> p
         )
     p_correct = values.fillna(items["p_correct"]) if "p_correct" in items else values
     return items.drop(columns=["difficulty", "se"], errors="ignore").assign(p_correct=p_correct)
+
+
+def in_study_units(items: pd.DataFrame, scale: str | None, source: object) -> tuple[pd.DataFrame, list[str]]:
+    """As `on_stated_scale`, with a sentence if the values change: a study's prompts and strata need logit-like values."""
+    items = on_stated_scale(items, scale, source)
+    if scale != "own" or "difficulty" not in items:
+        return items, []
+    mean, sd = items.difficulty.mean(), items.difficulty.std(ddof=0) or 1.0
+    items = items.assign(difficulty=(items.difficulty - mean) / sd, **items.filter(["se"]) / sd)
+    return items, [f"Your difficulties were standardised: 0 is {mean:.4g} on your scale, and one unit is {sd:.4g}."]
