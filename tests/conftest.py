@@ -3,8 +3,9 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path, monkeypatch):
-    """No test reads or writes the user's store."""
+    """No test reads or writes the user's store or cache: this variable moves both."""
     monkeypatch.setenv("HOWHARD_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("HOWHARD_ENCODING", raising=False)
 
 
 @pytest.fixture

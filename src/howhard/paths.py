@@ -1,20 +1,51 @@
-"""Where the bundled files, the user's cache and the results are."""
+"""Where the bundled files, the user's store and cache, and the results are."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries data/, figures/, notebooks/ and prompts/ inside the package; a checkout has them at its root.
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
 OUTBOX = Path("requests")
+ENCODING = "HOWHARD_ENCODING"  # the variable that --encoding sets
 
 
 def cache_dir() -> Path:
-    """The folder of the reply store and the downloads, which `HOWHARD_CACHE` moves."""
+    """The folder of downloads and of all else that can be made again, which `HOWHARD_CACHE` moves."""
     return Path(os.environ.get("HOWHARD_CACHE") or user_cache_path("howhard")).expanduser()
+
+
+def data_dir() -> Path:
+    """The folder of the reply store. Replies are paid for, so they lie where no cleaner of caches looks."""
+    return Path(os.environ.get("HOWHARD_CACHE") or user_data_path("howhard")).expanduser()
+
+
+def certificates(*variables: str) -> str | None:
+    """The file of trusted certificates that the environment names, if any. `variables` are tried first.
+
+    Each HTTP library reads a variable of its own, and here either serves both judges and downloads.
+    """
+    return next(filter(None, map(os.environ.get, [*variables, "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])), None)
+
+
+@contextmanager
+def variable_set(name: str, value: str) -> Iterator[None]:
+    """Set an environment variable for a while. It reaches the notebooks that a command runs."""
+    before, os.environ[name] = os.environ.get(name, ""), value
+    try:
+        yield
+    finally:
+        os.environ[name] = before
+
+
+def name_of(path: Path) -> str:
+    """A file's name without its ending: `test.grade3` for test.grade3.csv.gz."""
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
 def default_folder(name: str) -> Path:

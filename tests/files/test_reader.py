@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from howhard.errors import InputError
-from howhard.files import delimited, formats
+from howhard.files import delimited, text
 from howhard.files.reader import cell_error, read_table
 
 TEXTS = ["NA", "3/4", "30 : 0,6", "a;b\tc|d", "two\nlines", '"<b>x</b>"', r"\frac{1}{2} {x} [[1]]", " é × € ", "1e5"]
@@ -41,6 +41,7 @@ FORMS = {
     "bom.csv": CSV.encode("utf-8-sig"),
     "windows.csv": CSV.replace("\n", "\r\n").encode("cp1252"),
     "title.csv": '"Bank" of items, 2024\n\n,\n' + CSV + "\n , \n",
+    "fenced.csv": f"```csv\n{CSV}```\n",
     "headers.csv": CSV.replace("item_id,text", "Item ID ,TEXT"),
     "extra.csv": TABLE.assign(note="x", more="")[["note", "text", "item_id", "more"]].to_csv(),
     "joined.csv": TABLE[:3].to_csv(index=False) + TABLE[3:].to_csv(index=False),
@@ -164,7 +165,7 @@ def test_missing_file_and_wrong_mappings(tmp_path):
 
 
 def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(text, "MAX_BYTES", 10_000)
     large = (CSV * 100).encode()
     for name, content in {"t.csv": large, "t.csv.gz": gzip.compress(large)}.items():
         with pytest.raises(InputError, match="holds more than"):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from howhard.errors import HowhardError, InputError
-from howhard.paths import BUNDLED, cache_dir
+from howhard.paths import BUNDLED, cache_dir, certificates
 
 GITHUB = "https://github.com/"
 
@@ -45,8 +45,9 @@ def fetch(address: str, sha256: str | None) -> Path:
         return path
     path = cache_dir() / "downloads" / address
     pooch.get_logger().setLevel("WARNING")  # a notebook's output must not depend on what is cached
+    download = pooch.HTTPDownloader(verify=certificates("REQUESTS_CA_BUNDLE") or True)
     try:
-        return Path(pooch.retrieve(GITHUB + address, sha256, fname=path.name, path=path.parent))
+        return Path(pooch.retrieve(GITHUB + address, sha256, path.name, path.parent, downloader=download))
     except (OSError, ValueError) as error:  # no connection; another hash
         raise HowhardError(
             f"Could not download {GITHUB}{address}: {error}\nTry again, or set HOWHARD_DATA_MIRROR to a "

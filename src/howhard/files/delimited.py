@@ -1,6 +1,7 @@
 """CSV and its relatives as grids of text, one for each delimiter that the file might use."""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -13,20 +14,37 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from howhard.errors import InputError
-from howhard.files.formats import TEXT, TOP_ROWS, Grid, lines_of, read_text
+from howhard.files.formats import TEXT, TOP_ROWS, Grid, lines_of
+from howhard.files.text import read_text
 
 MAX_CELL_CHARACTERS = 10_000_000
+_SPACED_HEADER = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')  # as R's write.table has it
+
+
+def _has_row_names(text: str, top: list[list[str]]) -> bool:
+    """R's write.table starts each row with a name in quotation marks, and gives that column no header."""
+    if not re.match(r'"[^\n]*"\n"', text) or len(top) < 2:
+        return False
+    header, *rows = filter(None, top)
+    names = {row[0] for row in rows}
+    one_more = all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
+    return one_more and len(names) == len(rows)
 
 
 def delimited_grids(path: Path) -> list[Grid]:
     text = read_text(path)
     if "\r" in text and text.count("\n") == text.count("\r\n"):
         text = text.replace("\r\n", "\n")  # a file converted to CRLF has them inside its cells too
+    if text.startswith("```"):  # as copied from a chat. The first fence passes as a title
+        text = text.rstrip().removesuffix("```")
     data = text.encode()  # a quarter of the memory that StringIO would take
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     grids = []
-    for delimiter in ",;\t|":
+    spaces = " " if _SPACED_HEADER.match(text) else ""
+    for delimiter in ",;\t|" + spaces:
         top = list(islice(csv.reader(lines_of(data), delimiter=delimiter), TOP_ROWS))
+        if _has_row_names(text, top):
+            top[0].insert(0, "")
         grids.append(Grid(top, partial(_body, path, data, delimiter, top)))
     return grids
 
@@ -95,7 +113,8 @@ def _batches(path: Path, rows: Iterator[list[str]], number: int, width: int) -> 
                 if "".join(row[width:]).strip():
                     raise InputError(
                         f"{path}, row {number + offset}: {len(row)} cells under a header of {width}. "
-                        "Put quotation marks around a cell that holds the delimiter."
+                        "Put quotation marks around a cell that holds the delimiter. In R, write with "
+                        "row.names = FALSE."
                     )
                 row[width:] = []
                 row += [""] * (width - len(row))

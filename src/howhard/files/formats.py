@@ -1,6 +1,5 @@
 """Files as grids of text, in which to find a header: the shared parts, Parquet and JSON Lines."""
 
-import gzip
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -12,11 +11,10 @@ from typing import Any, Literal
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from bs4 import UnicodeDammit
 
 from howhard.errors import InputError
+from howhard.files.text import read_text
 
-MAX_BYTES = 2 * 10**9  # on disk and unpacked; the paper's 12 million responses take about 0.8 GB as CSV
 MAX_ROWS = 100_000_000  # for Parquet, whose size says little about its rows
 TOP_ROWS = 50  # the header is among these
 TEXT = pa.large_string()
@@ -31,11 +29,6 @@ class Grid:
     # (the header's index in `top`, the columns wanted by position) -> their cells, indexed by row number
     body: Callable[[int, list[int]], pd.DataFrame]
     sheet: str | None = None
-
-
-def check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{path} holds more than {MAX_BYTES / 1e9:g} GB. Split it by domain, or use Parquet.")
 
 
 def as_text(value: Any) -> str:
@@ -73,16 +66,6 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
         return pd.DataFrame({i: _series_text(frame.iloc[:, i]) for i in wanted})
 
     return Grid([[str(name) for name in frame.columns]], body)
-
-
-def read_text(path: Path) -> str:
-    if path.suffix.lower() == ".gz":
-        with gzip.open(path) as file:
-            data = file.read(MAX_BYTES + 1)
-        check_size(path, len(data))
-    else:
-        data = path.read_bytes()
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def lines_of(data: bytes) -> Iterable[str]:

@@ -2,6 +2,8 @@
 
 import csv
 import re
+import sys
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
@@ -17,10 +19,13 @@ from howhard.files import formats
 from howhard.files.delimited import delimited_grids
 from howhard.files.formats import Expected, Grid
 from howhard.files.formulas import unguard
+from howhard.files.text import check_size
 
 UNNAMED = "unnamed column "  # and its number, from 1
 Source: TypeAlias = str | Path | pd.DataFrame
-_BAD_CONTENT = (EOFError, KeyError, ValueError, SyntaxError, csv.Error, zlib.error, zipfile.BadZipFile)
+_BAD_CONTENT = (EOFError, LookupError, TypeError, ValueError, SyntaxError, csv.Error, zlib.error, zipfile.BadZipFile)
+_TOTAL = r"(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totaal|totale|gesamt|summe|итого|合计|合計):?"
+_MEAN = r"(?:overall )?(?:sum|mean|average|median|gemiddelde|mittelwert|moyenne):?"
 
 
 def read_table(
@@ -35,7 +40,7 @@ def read_table(
 
     The index is the row number that a spreadsheet would show; see `cell_error`. Headers match whatever
     their case, spaces, hyphens and underscores, and `columns` maps our name to the file's header. Rows
-    above the header, empty rows and repeats of the header are skipped. With `others`, the remaining
+    above the header, empty rows, totals and repeats of the header are skipped. With `others`, the remaining
     columns follow under their own headers. With `remarks` they do too, but nothing in them is an error.
     """
     source = "The table" if isinstance(path, pd.DataFrame) else str(path)
@@ -67,6 +72,7 @@ def read_table(
     table = pd.DataFrame({name: table[position] for name, position in positions.items()})
     found = {name: header[position].strip() for name, position in positions.items()}
     table = _without(_without(table, dict.fromkeys(found, "")), found)
+    table = _without_totals(table, required, source)
     if table.empty:
         raise InputError(f"{source} has a header but no rows.")
     if not isinstance(path, pd.DataFrame) and _format(Path(path)) not in _TYPED:
@@ -92,7 +98,7 @@ def _grids(path: Source, expects: Callable[[str], Expected]) -> list[Grid]:
     if isinstance(path, pd.DataFrame):
         return [formats.frame_grid(path.set_axis(pd.RangeIndex(1, len(path) + 1)))]
     path = Path(path).expanduser()
-    formats.check_size(path, path.stat().st_size)
+    check_size(path, path.stat().st_size)
     match _format(path):
         case ".xlsx" | ".xlsm":
             from howhard.files.workbook import workbook_grids  # openpyxl is slow to import
@@ -107,8 +113,13 @@ def _grids(path: Source, expects: Callable[[str], Expected]) -> list[Grid]:
     return delimited_grids(path)
 
 
+def composed(name: str) -> str:
+    """The name with each accented letter as one character. Some programs save the letter and its accent apart."""
+    return unicodedata.normalize("NFC", name)
+
+
 def _key(header: str) -> str:
-    return re.sub(r"""[\s_.\-"\ufeff\u200b]""", "", header).casefold()
+    return re.sub(r"""[\s_.\-"\ufeff\u200b]""", "", composed(header)).casefold()
 
 
 def _filled(row: list[str]) -> int:
@@ -151,7 +162,7 @@ def _positions(row: list[str], headers: dict[str, str], others: bool, source: st
     pairs = [(name, i) for name, header in headers.items() for i, cell in enumerate(row) if _key(cell) == _key(header)]
     if others:
         named = {i for _, i in pairs}
-        pairs += [(cell.strip() or f"{UNNAMED}{i + 1}", i) for i, cell in enumerate(row) if i not in named]
+        pairs += [(composed(cell.strip()) or f"{UNNAMED}{i + 1}", i) for i, cell in enumerate(row) if i not in named]
     positions: dict[str, int] = {}
     for name, i in pairs:
         if positions.setdefault(name, i) != i:
@@ -166,6 +177,25 @@ def _remark_positions(row: list[str], taken: dict[str, int]) -> dict[str, int]:
         if header and i not in taken.values():
             positions[f"{header} ({i + 1})" if header in taken | positions else header] = i
     return positions
+
+
+def _without_totals(table: pd.DataFrame, required: Sequence[str], source: str) -> pd.DataFrame:
+    """The table without rows that sum up others: "Total" in the first required column, and no text in the rest.
+
+    `Mean` or `Sum` can be a pupil's or an item's name, so these count only once, and in the last rows.
+    """
+    if not required:
+        return table
+    names = table[required[0]]
+    named = names.index[names.str.fullmatch(rf"\s*{_TOTAL}\s*", case=False)].tolist()
+    for row, name in names.tail(3).items():
+        if re.fullmatch(_MEAN, name.strip(), re.IGNORECASE) and (names == name).sum() == 1:
+            named.append(row)
+    filler = rf"(?i)[-+]?[\d.,]*%?|{_TOTAL}|{_MEAN}"
+    rows = [row for row in named if all(re.fullmatch(filler, table.loc[row, name].strip()) for name in required)]
+    if rows:
+        print(f"{source}: row {', '.join(map(str, rows[:10]))} sums up other rows, and is left out.", file=sys.stderr)
+    return table.drop(rows) if rows else table
 
 
 def _without(table: pd.DataFrame, values: dict[str, str]) -> pd.DataFrame:

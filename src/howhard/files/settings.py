@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from howhard.errors import InputError
-from howhard.files.formats import read_text
+from howhard.files.text import read_text
 
 
 class Settings(BaseModel):

@@ -76,4 +76,7 @@ def _days(cells: pd.Series, day_first: bool | None) -> pd.Series:
         refuse(days, doubtful, f"could have the day or the month first, and no other row settles it. {advice}")
     order = "day" if day_first else "month"
     refuse(days, misfits[day_first], f"does not fit the {order}-first order, or is no date. Use 2024-03-31.")
-    return cells.map((by_day if day_first else by_month).set_axis(days))
+    dates = by_day if day_first else by_month
+    # An answer is never given in the future, so the 99 of 31/12/99 is 1999.
+    too_late = ~days.str.contains(r"\d{4}") & (dates.dt.year > pd.Timestamp.now().year + 1)
+    return cells.map(dates.mask(too_late, dates - pd.DateOffset(years=100)).set_axis(days))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from howhard.errors import InputError
-from howhard.files.reader import cell_error
+from howhard.files.reader import cell_error, composed
 
 MAX_ID_CHARACTERS = 1_000
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "–", "—", "."])
@@ -39,7 +39,9 @@ def parse_distinct(cells: pd.Series, parse: Callable[[str], Any], dtype: str) ->
 
 def labels(cells: pd.Series) -> pd.Series:
     """Ids as categories, without the spaces around them. Only a blank is missing: `NA` is an id."""
-    codes, distinct = pd.factorize(cells.str.strip())
+    codes, spellings = pd.factorize(cells.str.strip())
+    merged, distinct = pd.factorize(spellings.map(composed).astype("str"))
+    codes = merged[codes]
     refuse(cells, (distinct.str.len() > MAX_ID_CHARACTERS)[codes], f"is over {MAX_ID_CHARACTERS:,} characters long.")
     # Excel saves a long number this way, and different ids then become one.
     rounded = distinct.str.fullmatch(r"\d[.,]\d{1,5}E\+\d\d")

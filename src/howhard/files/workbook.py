@@ -17,10 +17,12 @@ from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils.escape import unescape
 
 from howhard.errors import InputError
-from howhard.files.formats import TOP_ROWS, Expected, Grid, as_text, check_size
+from howhard.files.formats import TOP_ROWS, Expected, Grid, as_text
 from howhard.files.markup import with_script
+from howhard.files.text import check_size
 
 _SCRIPTS: dict[str | None, str] = {"superscript": "^", "subscript": "_"}
+_EMPTY_FILL = re.compile(rb"<((?:\w+:)?)fill\s*(?:/>|>\s*</\1fill>)")
 _RETYPE = "Format the column as Text and enter the value again."
 
 
@@ -29,12 +31,26 @@ def workbook_grids(path: Path, expects: Callable[[str], Expected]) -> list[Grid]
     data = path.read_bytes()
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_size(path, sum(part.file_size for part in archive.infolist()))
+        if "xl/styles.xml" in archive.namelist() and _EMPTY_FILL.search(archive.read("xl/styles.xml")):
+            data = _with_whole_fills(archive)
     grids = []
     for sheet in _open(data, results=True).worksheets:
         if sheet.sheet_state == "visible":
             top = [[_text(cell) for cell in row] for row in islice(_rows(sheet), TOP_ROWS)]
             grids.append(Grid(top, partial(_body, path, data, sheet, top, expects), sheet.title))
     return grids
+
+
+def _with_whole_fills(archive: zipfile.ZipFile) -> bytes:
+    """The workbook with a pattern in each empty <fill/>, which some programs write and openpyxl cannot read."""
+    mended = io.BytesIO()
+    with zipfile.ZipFile(mended, "w") as copy:
+        for name in archive.namelist():
+            part = archive.read(name)
+            if name == "xl/styles.xml":
+                part = _EMPTY_FILL.sub(rb"<\1fill><\1patternFill/></\1fill>", part)
+            copy.writestr(name, part)
+    return mended.getvalue()
 
 
 def _open(data: bytes, results: bool) -> Any:

@@ -9,8 +9,8 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from howhard.errors import InputError
-from howhard.files.formats import read_text
 from howhard.files.settings import read_toml
+from howhard.files.text import read_text
 from howhard.judges.request import Request
 from howhard.paths import BUNDLED
 
