@@ -12,8 +12,9 @@ from howhard.judges.asking import answers
 from howhard.judges.backends.protocol import api_key, request_body
 from howhard.judges.config import choose_judges, read_entries, scripted
 from howhard.judges.difficulty import judgement_prompt
+from howhard.judges.recordings import record
 from howhard.judges.request import Request
-from howhard.judges.store import open_store, record
+from howhard.judges.store import open_store
 from howhard.paths import cache_dir
 
 

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -46,6 +47,10 @@ class Handler(BaseHTTPRequestHandler):
         time.sleep(server.latency)
         outcome = server.script(body, number=number, flying=flying, path=self.path) or sensible(body)
         status, content, headers = outcome if isinstance(outcome, tuple) else (200, outcome, {})
+        if isinstance(content, dict) and content.get("choices"):
+            content = content | {"model": server.model or body["model"]}
+        if isinstance(content, Iterator):
+            return self.drip(content)
         data = (content if isinstance(content, str) else json.dumps(content)).encode()
         with server.turn:
             server.flying -= 1
@@ -55,6 +60,14 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name.replace("_", "-"), str(value))
         self.end_headers()
         self.wfile.write(data)
+
+    def drip(self, pieces):
+        """A body that comes piece by piece, and ends with the connection."""
+        self.send_response(200)
+        self.send_header("connection", "close")
+        self.end_headers()
+        for piece in pieces:
+            self.wfile.write(piece.encode())
 
     do_GET = do_POST = respond
 
@@ -70,12 +83,17 @@ class Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serve(script=lambda body, **_: None, latency=0.0):
-    """`script` returns a reply, (status, body, headers), or None for the sensible answer."""
+def serve(script=lambda body, **_: None, latency=0.0, tls=None):
+    """`script` returns a reply, (status, body, headers), or None for the sensible answer.
+
+    Replies name `server.model` as their model: the one asked for, unless a test sets another.
+    """
     with Server(("127.0.0.1", 0), Handler) as server:
         server.script, server.latency, server.turn = script, latency, threading.Lock()
-        server.calls, server.headers, server.flying = [], [], 0
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        server.calls, server.headers, server.flying, server.model = [], [], 0, None
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

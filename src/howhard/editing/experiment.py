@@ -14,7 +14,8 @@ from howhard.judges.config import Judge, JudgeChoice, JudgeSettings
 from howhard.study.bank import load_data
 from howhard.study.settings import Study
 
-SHARED = ("file", "outbox", "dry_run", "max_calls")  # the judge's settings that hold for the panel too
+# The judge's settings that hold for the panel too.
+SHARED = ("file", "outbox", "dry_run", "max_calls", "max_total_tokens")
 
 
 def choose_panel(

@@ -1,5 +1,6 @@
 """Asking a judge: the store first, then whatever stands behind it; further draws for unusable answers."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -12,8 +13,11 @@ from howhard.judges.backends import batch
 from howhard.judges.backends.live import HOPELESS, PROBE
 from howhard.judges.config import Judge
 from howhard.judges.draws import Draw, check_probabilities, check_usable, drawn, lacks_probabilities
+from howhard.judges.false_replies import SMALLEST_CONTEXT, cut_prompt, outage
+from howhard.judges.models import note_models
+from howhard.judges.recordings import recorded
 from howhard.judges.request import Request
-from howhard.judges.store import Store, open_store, recorded
+from howhard.judges.store import Store, open_store
 
 FURTHER_DRAWS = 2  # after a refusal or an unparsable answer
 MOST_UNUSABLE = 0.5
@@ -25,7 +29,7 @@ def _look_up(judge: Judge, requests: dict[str, Request], texts: dict[str, str]) 
 
     The odd reply from which a server left them out does: it would be paid for again in every run.
     """
-    draws = {key: drawn(requests[key], text) for key, text in texts.items()}
+    draws = {key: draw for key, text in texts.items() if (draw := drawn(requests[key], text)).raw}
     lacking = [key for key, draw in draws.items() if lacks_probabilities(judge, draw)]
     odd = len(lacking) < sum(draw.scored for draw in draws.values())
     for key in lacking:
@@ -34,10 +38,31 @@ def _look_up(judge: Judge, requests: dict[str, Request], texts: dict[str, str]) 
     return draws
 
 
+def _is_false(draw: Draw) -> bool:
+    """Whether a stored reply is one that a live call would not have taken. Batch results can hold such."""
+    may_be_cut = draw.usage and draw.usage[0] >= SMALLEST_CONTEXT
+    if draw.scored and not draw.unusable and not may_be_cut:  # most replies, and slow to parse again
+        return False
+    reply = draw.reply or {}
+    return bool(outage(reply) or cut_prompt(draw.request, reply))
+
+
+def _stored(judge: Judge, store: Store, requests: dict[str, Request]) -> dict[str, Draw]:
+    """The store's draws for these requests. Replies that are damaged or false are set aside."""
+    texts = store.get(requests)
+    draws = _look_up(judge, requests, texts)
+    false = {key for key, draw in draws.items() if judge.backend.is_server and _is_false(draw)}
+    damaged = {key for key in texts.keys() - draws.keys() if not drawn(requests[key], texts[key]).raw}
+    if useless := false | damaged:
+        print(f"{judge.name}: {len(useless):,} stored replies are no answers, and are set aside.", file=sys.stderr)
+        store.set_aside(useless)
+    return {key: draw for key, draw in draws.items() if key not in false}
+
+
 def _send(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:
     """Pass the requests to the judge's back end, except those that a batch or another run has just answered."""
-    under_way = batch.collect(judge, store) if judge.backend.collects_batches else set()
-    draws = _look_up(judge, requests, store.get(requests))
+    under_way = batch.collect(judge, store, requests) if judge.backend.collects_batches else set()
+    draws = _stored(judge, store, requests)
     to_ask = {key: request for key, request in requests.items() if key not in draws}
     if waiting := under_way & to_ask.keys():
         raise Pending(f"{judge.name}: {len(waiting):,} requests are in a batch that is still running. Try again later.")
@@ -57,7 +82,8 @@ def as_asked(judge: Judge, request: Request) -> Request:
 
 
 def _ask_unrecorded(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:
-    draws = _look_up(judge, requests, store.get(requests))
+    store.note(f"judge {judge.name}", judge.id)  # for `howhard forget NAME`
+    draws = _stored(judge, store, requests)
     if not (still_open := {key: request for key, request in requests.items() if key not in draws}):
         return draws
     if not judge.backend.module:
@@ -80,6 +106,9 @@ def ask(judge: Judge, requests: Sequence[Request]) -> list[Draw]:
     if unrecorded := {key: request for key, request in unique.items() if key not in draws}:
         with open_store() as store:
             draws |= _ask_unrecorded(judge, store, unrecorded, len(unique))
+            store.note_unusable(key for key in unrecorded if key in draws and draws[key].unusable)
+    note_models(judge, {draw.model for draw in draws.values()})
+    spending.hand_on_meter(judge)
     return [draws.get(key) or Draw(unique[key]) for key in keys]
 
 

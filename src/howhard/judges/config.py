@@ -1,6 +1,7 @@
 """What a judge is, and how names and options become judges."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -19,6 +20,8 @@ HOW_TO_NAME = (
     "Name a judge: --judge NAME for an entry of judges.toml (`howhard judges` lists them), "
     "or --model M --base-url URL [--api-key-env VAR] for any OpenAI-protocol endpoint."
 )
+TOKENS_WITHOUT_PRICES = 5_000_000  # what the default max_cost buys at $5 a million
+_THIS_MACHINE = re.compile(r"(.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|::1")
 
 
 class Judge(Settings):
@@ -28,6 +31,7 @@ class Judge(Settings):
     model: str
     via: str = "endpoint"  # one of BACKENDS
     identity: str = ""
+    aliases: tuple[str, ...] = ()  # other names that replies give for the same model
     note: str = ""
     recordings: Path | None = None
 
@@ -36,6 +40,7 @@ class Judge(Settings):
     top_k: int = Field(5, ge=0)
     token_limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     thinking_tokens: int = Field(0, ge=0)
+    thinking_switch: bool = False  # tell the server's chat template whether to think
     extra_body: dict[str, Any] = Field(default_factory=dict)
     prefill: Literal["none", "assistant", "vllm", "deepseek", "dashscope"] = "none"
     open_brackets: bool = False
@@ -45,7 +50,7 @@ class Judge(Settings):
     raters: int | None = Field(None, ge=1)  # of a panel; for sheets, `absolute_draws` says the same
 
     concurrency: int = Field(96, ge=1, le=1000)
-    timeout: float = Field(120, gt=0)
+    timeout: float = Field(300, gt=0)
     attempts: int = Field(6, ge=1)
     backoff: float = Field(1, ge=0)
     passing_codes: tuple[str, ...] = ()
@@ -54,6 +59,7 @@ class Judge(Settings):
     output_price: float | None = Field(None, ge=0)
     max_cost: float = Field(25, ge=0)
     max_calls: int = Field(100_000, ge=0)
+    max_total_tokens: int | None = Field(None, ge=0)
     dry_run: bool = False
 
     outbox: Path = OUTBOX
@@ -69,7 +75,7 @@ class Judge(Settings):
         url = urlsplit(self.base_url)
         if self.via not in BACKENDS:
             raise ValueError(f"via: {unknown('back end', self.via, BACKENDS)}")
-        if self.backend.needs_url and not (url.scheme in ("http", "https") and url.hostname):
+        if self.backend.is_server and not (url.scheme in ("http", "https") and url.hostname):
             raise ValueError("base_url (--base-url) must be given, starting with http:// or https://")
         if "@" in url.netloc or url.query:
             raise ValueError("base_url must hold no password or query: name the key's variable in api_key_env")
@@ -78,7 +84,7 @@ class Judge(Settings):
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("give both input_price and output_price")
         if "max_cost" in self.model_fields_set and self.input_price is None:
-            raise ValueError("max_cost needs input_price and output_price; without prices use max_calls")
+            raise ValueError("max_cost needs input_price and output_price; without prices use max_total_tokens")
         if fixed := {"model", "messages", "temperature", "n", "stream"} & set(self.extra_body):
             raise ValueError(f"extra_body must not set {', '.join(sorted(fixed))}")
         if (self.via == "script") != (self.script is not None):
@@ -93,6 +99,18 @@ class Judge(Settings):
         tuning = self.extra_body | ({"thinking_tokens": self.thinking_tokens} if self.thinking_tokens else {})
         url, settings = self.base_url.rstrip("/"), json.dumps(tuning, sort_keys=True)
         return self.backend.identity.format(model=self.model, url=url, tuning=settings, precision=self.precision)
+
+    @property
+    def on_this_machine(self) -> bool:
+        return bool(_THIS_MACHINE.fullmatch(urlsplit(self.base_url).hostname or ""))
+
+    @property
+    def token_cap(self) -> int | None:
+        """A judge that may cost money, and has no prices to count it by, is capped in tokens."""
+        may_cost = self.backend.is_server and (self.api_key_env or not self.on_this_machine)
+        if self.max_total_tokens is None and may_cost and self.input_price is None:
+            return TOKENS_WITHOUT_PRICES
+        return self.max_total_tokens
 
     @property
     def has_logprobs(self) -> bool:
@@ -128,7 +146,7 @@ def _overridden(entry: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
             stale |= {"api_key_env"}
         stale |= {"identity", "note", "recordings"}
     if changes.get("model", entry.get("model")) != entry.get("model"):
-        stale |= {"identity", "note", "recordings", "input_price", "output_price"}
+        stale |= {"identity", "aliases", "note", "recordings", "input_price", "output_price"}
     return {key: value for key, value in entry.items() if key not in stale} | changes
 
 

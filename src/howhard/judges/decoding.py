@@ -82,7 +82,7 @@ def _expectation(token: dict[str, Any], before: int, values: dict[str, float]) -
     seen = set()
     for entry in top:
         value = values.get(_candidate(entry["token"], head))
-        if value is not None and entry["logprob"] is not None and entry["logprob"] > UNMEASURED:
+        if value is not None and entry.get("logprob") is not None and entry["logprob"] > UNMEASURED:
             probability = math.exp(entry["logprob"])
             total, weighted = total + probability, weighted + probability * value
             seen.add(value)

@@ -8,8 +8,18 @@ from pydantic_core import from_json
 from howhard.errors import JudgeError, NoProbabilities
 from howhard.judges.config import Judge
 from howhard.judges.prompts import phrase
-from howhard.judges.request import Reply, Request, answer_of, choice_of, has_probabilities, text_of, tokens_of
-from howhard.judges.spending import usage_of
+from howhard.judges.request import (
+    Reply,
+    Request,
+    answer_of,
+    choice_of,
+    has_probabilities,
+    is_refusal,
+    text_of,
+    tokens_of,
+    usage_of,
+)
+from howhard.judges.store import open_store
 
 NEEDS_SIGHT = "These items have pictures, and are never judged on their words alone. Name a model that can see."
 
@@ -24,6 +34,7 @@ class Draw(NamedTuple):
     usage: tuple[int, int] | None = None
     seconds: float | None = None
     asked_for_logprobs: bool = False  # when the reply was obtained, which may be in another run
+    model: str = ""  # the model that answered, as the reply names it
 
     @property
     def reply(self) -> Reply | None:
@@ -36,10 +47,16 @@ class Draw(NamedTuple):
 
 
 def drawn(request: Request, raw: str) -> Draw:
-    reply = from_json(raw)
-    value = request.parse(answer_of(reply, request.prefill))
-    notes = reply.get("seconds"), reply.get("asked_for_logprobs", False)
-    return Draw(request, raw, value, has_probabilities(reply), usage_of(reply), *notes)
+    """The draw of a stored reply. One that is damaged counts as never given."""
+    try:
+        reply = from_json(raw)
+    except ValueError:
+        return Draw(request)
+    answer = answer_of(reply, request.prefill)
+    if request.tasks and choice_of(reply).get("finish_reason") == "length":
+        answer = answer.rpartition("\n")[0]  # the last line may end in half a number
+    notes = reply.get("seconds"), reply.get("asked_for_logprobs", False), str(reply.get("model") or "")
+    return Draw(request, raw, request.parse(answer), has_probabilities(reply), usage_of(reply), *notes)
 
 
 def lacks_probabilities(judge: Judge, draw: Draw) -> bool:
@@ -66,13 +83,21 @@ def check_sight(judge: Judge, request: Request, reply: Reply) -> None:
 
 
 def check_usable(judge: Judge, draws: Sequence[Draw], most: float) -> None:
-    """Stop if more than the share `most` of the draws hold no answer."""
+    """Stop if more than the share `most` of the draws hold no answer.
+
+    That many point to the server or a setting, so they are set aside for the next run to ask again.
+    """
     missing = [draw for draw in draws if draw.value is None]
-    if len(missing) > most * len(draws):
-        reply = next((draw.reply for draw in missing if draw.raw), None) or {}
-        finish = choice_of(reply).get("finish_reason")
-        advice = " A model that thinks first needs that switched off, or thinking_tokens." if finish == "length" else ""
-        raise JudgeError(
-            f"{judge.name}: {len(missing):,} of {len(draws):,} requests have no usable answer. One reply was "
-            f"{text_of(reply)[:200]!r} (finish reason {finish}).{advice}"
-        )
+    if len(missing) <= most * len(draws):
+        return
+    reply = next((draw.reply for draw in missing if draw.raw), None) or {}
+    finish = choice_of(reply).get("finish_reason")
+    advice = " A model that thinks first needs that switched off, or thinking_tokens." if finish == "length" else ""
+    if judge.backend.is_server:
+        with open_store() as store:
+            store.set_aside(draw.request.key(judge.id) for draw in missing if not is_refusal(draw.reply or {}))
+        advice += " The next run asks again for all but refusals."
+    raise JudgeError(
+        f"{judge.name}: {len(missing):,} of {len(draws):,} requests have no usable answer. One reply was "
+        f"{text_of(reply)[:200] or reply.get('blocked', '')!r} (finish reason {finish}).{advice}"
+    )

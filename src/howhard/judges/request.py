@@ -14,6 +14,10 @@ from howhard.files.pictures import pictures_in
 Reply = dict[str, Any]  # an OpenAI chat completion
 UNMEASURED = -9999.0  # what providers report for a token whose probability they did not keep
 BRACKETS = re.compile(r"\[\[\s*([^\[\]]*?)\s*\]\]", re.ASCII)  # an answer, as in [[0.5]]
+_THINKING_STARTS = re.compile(r"<(?:think|thinking|thought)>|\[THINK\]|<\|channel\|>analysis")
+_THINKING_ENDS = re.compile(r"</(?:think|thinking|thought)>|\[/THINK\]|<\|channel\|>final<\|message\|>")
+# Finish reasons of a blocked answer. All but the first two are Gemini's.
+_BLOCKED = re.compile(r"content_filter|refusal|safety|recitation|blocklist|prohibited_content|spii", re.IGNORECASE)
 
 
 def any_text(text: str) -> str | None:
@@ -93,7 +97,8 @@ def text_of(reply: Reply, prefill: str = "") -> str:
 
 def answer_of(reply: Reply, prefill: str = "") -> str:
     """The reply's text without the model's thinking. Thinking that was never finished holds no answer."""
-    return text_of(reply, prefill).rpartition("</think>")[2].partition("<think>")[0]
+    after_thinking = _THINKING_ENDS.split(text_of(reply, prefill))[-1]
+    return _THINKING_STARTS.split(after_thinking)[0]
 
 
 def tokens_of(reply: Reply) -> list[dict[str, Any]]:
@@ -102,7 +107,17 @@ def tokens_of(reply: Reply) -> list[dict[str, Any]]:
 
 def is_refusal(reply: Reply) -> bool:
     choice = choice_of(reply)
-    return choice.get("finish_reason") == "content_filter" or bool((choice.get("message") or {}).get("refusal"))
+    return bool(_BLOCKED.match(str(choice.get("finish_reason"))) or (choice.get("message") or {}).get("refusal"))
+
+
+def usage_of(reply: Reply) -> tuple[int, int] | None:
+    """The prompt and reply tokens that the judge reported, if it did. Thinking may show only in the total."""
+    try:
+        usage = reply["usage"]
+        prompt, written, total = (int(usage.get(f"{part}_tokens") or 0) for part in ("prompt", "completion", "total"))
+    except (KeyError, AttributeError, TypeError, ValueError):
+        return None
+    return (prompt, max(written, total - prompt)) if prompt > 0 else None
 
 
 def has_probabilities(reply: Reply) -> bool:
@@ -110,7 +125,7 @@ def has_probabilities(reply: Reply) -> bool:
     lists = [token.get("top_logprobs") or [] for token in tokens_of(reply)]
     for top in lists:
         for entry in top:
-            if UNMEASURED < (entry["logprob"] or 0) < 0:
+            if UNMEASURED < (entry.get("logprob") or 0) < 0:
                 return True
     # A model that is sure, behind a server that prunes light candidates, leaves one entry at 0.
-    return bool(lists) and all(len(top) == 1 and top[0]["logprob"] == 0 for top in lists)
+    return bool(lists) and all(len(top) == 1 and top[0].get("logprob") == 0 for top in lists)

@@ -3,6 +3,7 @@ import re
 
 import pytest
 from asked import judge_at, pairs
+from command_line import howhard
 from loopback import error, sensible, serve
 
 from howhard.errors import InputError, JudgeError, Pending
@@ -10,6 +11,7 @@ from howhard.judges.asking import answers, ask
 from howhard.judges.backends import batch
 from howhard.judges.backends.importing import import_files
 from howhard.judges.request import make_reply
+from howhard.judges.spending import estimated_tokens
 from howhard.judges.store import open_store
 
 URL = "http://127.0.0.1:1/v1"  # never called: a file of requests opens no connection
@@ -26,7 +28,7 @@ def exported(judge, requests):
 def answered(line):
     return {
         "custom_id": line["custom_id"],
-        "response": {"status_code": 200, "body": sensible(line["body"])},
+        "response": {"status_code": 200, "body": sensible(line["body"]) | {"model": line["body"]["model"]}},
         "error": None,
     }
 
@@ -86,8 +88,11 @@ class BatchApi:
             name = f"file{len(self.files)}"
             self.files[name] = [json.loads(line) for line in re.findall(rb'\{"custom_id.*', body)]
             return {"id": name}
-        if path.endswith("/content"):
-            return 200, jsonl(self.files[path.split("/")[-2]]), {}
+        if "/files/" in path:
+            name = path.removesuffix("/content").rpartition("/")[2]
+            if name not in self.files:
+                return error(404, message="No such File object")
+            return (200, jsonl(self.files[name]), {}) if path.endswith("/content") else {"id": name}
         if "/batches" in path and body:
             self.batches.append({"id": f"b{len(self.batches)}", "status": "in_progress"} | body)
             return error(502) if self.lose_answer else self.batches[-1]
@@ -132,3 +137,71 @@ def test_a_failed_probe_holds_the_batch_back_every_time():
             with pytest.raises(JudgeError, match="no usable answer"):
                 ask(judge_at(server.url, via="batch"), pairs(100))
     assert not api.batches
+
+
+def submitted(server, count=50, **settings):
+    with pytest.raises(Pending, match="submit"):
+        ask(judge_at(server.url, via="batch", **settings), pairs(count))
+
+
+def test_a_deleted_result_file_blocks_no_run():
+    with serve(api := BatchApi()) as server:
+        submitted(server)
+        api.finish(answered)
+        del api.files["results"]
+        assert None not in answers(judge_at(server.url), pairs(50))
+
+
+@pytest.mark.parametrize("message", ["Enqueued token limit reached. Limit: 9,000 enqueued tokens.", "Queue full."])
+def test_batches_shrink_until_the_queue_takes_them(message):
+    room = 9000 // estimated_tokens(pairs(1)[0])
+    with serve(api := BatchApi()) as server:
+        for _ in range(20):
+            try:
+                got = answers(judge_at(server.url, via="batch"), pairs(300))
+                break
+            except Pending:
+                last = api.batches[-1]
+                if len(api.files[last["input_file_id"]]) <= room:
+                    api.finish(answered)
+                else:
+                    last |= {
+                        "status": "failed",
+                        "errors": {"data": [{"code": "token_limit_exceeded", "message": message}]},
+                    }
+    assert None not in got
+    assert {batch["status"] for batch in api.batches} == {"failed", "completed"}
+
+
+@pytest.mark.parametrize("lose_answer", [False, True])
+def test_a_run_with_another_projects_key_forgets_no_batch(lose_answer):
+    api = BatchApi()
+    api.lose_answer = lose_answer
+    with serve(api) as server:
+        with pytest.raises((Pending, JudgeError)):
+            ask(judge_at(server.url, via="batch"), pairs(50))
+        server.script = other_project = BatchApi()
+        assert answers(judge_at(server.url), pairs(1, "{} + 2")) == [0]
+        with pytest.raises(JudgeError, match=r"30 of these requests are in a batch .* this key cannot see"):
+            ask(judge_at(server.url, via="batch"), pairs(50))
+        server.script = api
+        api.finish(answered)
+        assert None not in answers(judge_at(server.url, via="batch"), pairs(50))
+    assert (len(api.batches), other_project.batches) == (1, [])
+
+
+def test_a_batch_that_no_key_can_see_can_be_given_up():
+    with serve(BatchApi()) as server:
+        submitted(server)
+        server.script = BatchApi()
+        assert howhard("forget", "m", "--batches") == 0
+        assert None not in answers(judge_at(server.url), pairs(50))
+
+
+def test_a_batch_is_priced_by_what_the_probe_was_billed():
+    api, usage = BatchApi(), {"usage": {"prompt_tokens": 100, "completion_tokens": 2000}}
+    prices = {"input_price": 10, "output_price": 10, "max_cost": 2}
+    with serve(lambda body, **call: api(body, **call) or sensible(body) | usage) as server:
+        with pytest.raises(JudgeError, match="max_cost"):
+            ask(judge_at(server.url, via="batch", **prices), pairs(200))
+        assert not api.batches

@@ -18,8 +18,8 @@ from loopback import error, sensible, serve
 
 from howhard.errors import DryRun, JudgeError
 from howhard.judges.asking import answers, ask
-from howhard.judges.backends.endpoint import Throttle
-from howhard.judges.backends.protocol import Failure
+from howhard.judges.backends.providers import Failure, Kind
+from howhard.judges.backends.throttle import Throttle
 from howhard.judges.difficulty import judge_all
 from howhard.judges.request import make_reply, scripted_reply
 from howhard.judges.store import open_store
@@ -118,12 +118,14 @@ def test_calls_back_off_to_what_the_server_allows():
 
 def test_a_burst_of_rate_limits_halves_the_calls_once_and_replies_grow_them_back():
     throttle = Throttle(judge_at("http://127.0.0.1:1", concurrency=64))
+    throttle.meter.work_done, throttle.meter.seconds_busy = 1e6, 1  # a fast server
+    (request,) = pairs(1)
     for expected in (32, 16):
-        for call in [throttle.start_call(0) for _ in range(10)]:
-            throttle.end_call(call, 0, Failure("rate limit", 429))
+        for call in [throttle.start_call(request) for _ in range(10)]:
+            throttle.end_call(call, Failure(Kind.TOO_FAST, "rate limit", 429))
         assert throttle.allowed == expected
     for _ in range(17):
-        throttle.end_call(throttle.start_call(0), 0, make_reply("[[1]]", "m"))
+        throttle.end_call(throttle.start_call(request), make_reply("[[1]]", "m"))
     assert int(throttle.allowed) == 17
 
 

@@ -57,6 +57,15 @@ def test_a_chat_marker_in_an_item_does_not_end_the_turn(judge):
     assert marked.count(tokenizer.eos_token_id) == clean.count(tokenizer.eos_token_id)
 
 
+def test_a_template_that_can_think_is_told_not_to(judge, monkeypatch):
+    from howhard.judges.backends import local
+    from howhard.judges.request import Request
+
+    tokenizer = local.load(MODEL, "float32")[1]
+    monkeypatch.setattr(tokenizer, "chat_template", "{{ 'answer' if enable_thinking is false else 'think' }}")
+    assert tokenizer.decode(local.prompt_tokens(tokenizer, Request("", "1 + 1"))) == "answer"
+
+
 def test_free_text_at_temperature_zero_is_what_generate_gives(judge):
     from howhard.judges.backends import local
     from howhard.judges.request import Request

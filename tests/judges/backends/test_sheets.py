@@ -2,6 +2,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from asked import CONTEXT, pairs, sheet_judge, singles
+from command_line import howhard
 
 from howhard.errors import InputError, Pending
 from howhard.files.reader import read_table
@@ -83,3 +84,17 @@ def test_any_request_goes_through_a_sheet_and_text_stays_text(tmp_path, sheet_fo
     assert list(rows(path).prompt) == ["=1+1\nwhy?"]
     hand_in(tmp_path, rows(path).row, ["Because,\nsums."])
     assert answers(judge, [request]) == ["Because,\nsums."]
+
+
+def test_a_corrected_sheet_replaces_the_earlier_one_which_can_be_brought_back(tmp_path):
+    judge = sheet_judge(tmp_path / "out")
+    names = rows(export(judge, pairs(3))[0]).row
+    hand_in(tmp_path, names, ["1"] * 3)
+    with pytest.raises(InputError, match="--replace"):
+        hand_in(tmp_path, names, ["0"] * 3)
+    assert answers(judge, pairs(3)) == [1] * 3
+    assert howhard("import", tmp_path / "filled.csv", "--replace") == 0
+    assert answers(judge, pairs(3)) == [0] * 3
+    for expected in (1, 0):
+        assert howhard("forget", "sheets", "--undo") == 0
+        assert answers(judge, pairs(3)) == [expected] * 3

@@ -17,7 +17,8 @@ class Backend(NamedTuple):
     collects_batches: bool = False  # the Batch API may hold replies for it
 
     @property
-    def needs_url(self) -> bool:
+    def is_server(self) -> bool:
+        """Whether the model is behind a URL, where it can fail, change and cost money."""
         return self.module is not None and self.identity == AT_ITS_URL
 
 

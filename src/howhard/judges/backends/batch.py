@@ -1,25 +1,29 @@
 """The OpenAI Batch API, and its JSON Lines files, which vLLM also runs."""
 
 import json
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 from howhard.errors import InputError, JudgeError, Pending
 from howhard.judges.backends.live import MOST_FAILED, PROBE, call_live, probe_first
-from howhard.judges.backends.protocol import Failure, interpret, open_client, redact, request_body
+from howhard.judges.backends.protocol import open_client, redact, request_body
+from howhard.judges.backends.providers import Failure, interpret
 from howhard.judges.config import Judge
 from howhard.judges.draws import Draw
 from howhard.judges.request import Request, has_probabilities
-from howhard.judges.spending import announce
+from howhard.judges.spending import announce, book, check_cap, estimate, estimated_tokens
 from howhard.judges.store import SentRequest, Store
 
 URL = "/v1/chat/completions"
 MOST_REQUESTS = 50_000
 MOST_BYTES = 200_000_000
 RUNNING = {"validating", "in_progress", "finalizing", "cancelling"}
+QUEUE_IS_FULL = "token_limit_exceeded"
 
 
 @dataclass
@@ -68,7 +72,7 @@ def store_results(store: Store, text: str, source: object) -> Results:
         if sent is None:
             problems.append(f"line {number} answers a request that did not go out from the store {store.path}")
         elif isinstance(outcome := interpret(response.get("status_code", 0), body), Failure):
-            results.failed[sent.key] = outcome.cause.removeprefix("HTTP 0: ")
+            results.failed[sent.key] = outcome.cause
         else:
             store.put(sent.judge, sent.key, outcome)
             results.stored.add(sent.key)
@@ -89,40 +93,118 @@ def _api(judge: Judge) -> Iterator[Any]:
         raise JudgeError(redact(judge, f"{judge.name}: the Batch API failed: {error}")) from None
 
 
+def _learn_queue_limit(judge: Judge, store: Store, requests: list[Request], message: str) -> None:
+    """After a full queue, allow the tokens that the message names, or else half of those that did not fit."""
+    tried = sum(map(estimated_tokens, requests))
+    named = re.search(r"(?i)limit(?::| of) (\d[\d,]*)", message)
+    limit = int(named[1].replace(",", "")) if named else tried
+    store.note(f"queue {judge.id}", limit if limit < tried else tried // 2)
+    print(f"{judge.name}: the provider's queue is full, so the requests go in smaller batches.", file=sys.stderr)
+
+
+def _within_queue(judge: Judge, store: Store, requests: dict[str, Request]) -> dict[str, Request]:
+    """The first of the requests, as many as the provider's queue is known to take."""
+    if not (limit := store.noted(f"queue {judge.id}")):
+        return requests
+    fitting = sum(tokens <= int(limit) for tokens in accumulate(map(estimated_tokens, requests.values())))
+    if fitting == len(requests):  # the last part; by the next job the limit may be another
+        store.note(f"queue {judge.id}", "")
+    return dict(islice(requests.items(), max(fitting, 1)))
+
+
 def submit(judge: Judge, store: Store, requests: dict[str, Request]) -> Pending:
+    """Start batches for the requests, or for as many as the queue takes."""
+    import openai
+
+    part = _within_queue(judge, store, requests)
+    tokens = estimate(judge, list(part.values()))
+    check_cap(judge, len(part), tokens)  # again, with what the probe was billed
+    book(judge, len(part), tokens)
     with _api(judge) as client:
-        for keys, text in batch_files(judge, store, requests):
+        for keys, text in batch_files(judge, store, part):
             file = client.files.create(file=("requests.jsonl", text.encode()), purpose="batch")
             # Noted before the batch exists: a run killed in between finds it by its file, and does not pay twice.
             store.sql("INSERT INTO batches VALUES (?, ?, ?)", file.id, judge.id, json.dumps(keys))
-            client.batches.create(input_file_id=file.id, endpoint=URL, completion_window="24h")
-    return Pending(f"{judge.name}: {len(requests):,} requests are submitted. Repeat this command to collect them.")
+            try:
+                batch = client.batches.create(input_file_id=file.id, endpoint=URL, completion_window="24h")
+            except openai.APIStatusError as error:
+                if QUEUE_IS_FULL not in str(error):
+                    raise
+                _drop(store, file.id)
+                _learn_queue_limit(judge, store, [part[key] for key in keys], str(error))
+                return Pending(f"{judge.name}: repeat this command to submit a smaller batch.")
+            store.note(f"batch {file.id}", batch.id)
+    rest = f" and to submit more of the other {len(requests) - len(part):,}" if len(part) < len(requests) else ""
+    return Pending(f"{judge.name}: {len(part):,} requests are submitted. Repeat this command to collect them{rest}.")
 
 
-def collect(judge: Judge, store: Store) -> set[str]:
+def _drop(store: Store, file: str) -> None:
+    """Wait no longer for the batch of this input file."""
+    store.sql("DELETE FROM batches WHERE file = ?", file)
+
+
+def _take_results(judge: Judge, store: Store, client: Any, batch: Any, ours: list[Request]) -> None:
+    """Store what a finished batch answered. `ours` are those of its requests that this run needs."""
+    import openai
+
+    texts, expired = [], False
+    for file in filter(None, (batch.output_file_id, batch.error_file_id)):
+        try:
+            texts.append(client.files.content(file).text)
+        except openai.APIStatusError as error:
+            if error.status_code not in (404, 410):
+                raise
+            expired = True
+            print(f"{judge.name}: the provider has deleted {file}, a result of batch {batch.id}.", file=sys.stderr)
+    try:
+        results = store_results(store, redact(judge, "\n".join(texts)), f"batch {batch.id}")
+    except InputError as error:  # the good lines are stored, and the others will never be better
+        _drop(store, batch.input_file_id)
+        raise JudgeError(f"{judge.name}: {error}\nRepeating this command asks their requests again.") from None
+    _drop(store, batch.input_file_id)
+    if results.stored or expired or not ours:  # `completed` is no sign of success
+        return
+    errors = " ".join(f"{error.code}: {error.message}" for error in (batch.errors and batch.errors.data) or [])
+    if QUEUE_IS_FULL in errors:
+        _learn_queue_limit(judge, store, ours, errors)
+        return
+    cause = f"{judge.name}: batch {batch.id} ended as {batch.status}: {results} {errors}".strip()
+    raise JudgeError(redact(judge, f"{cause}\nRepeating this command submits its requests again."))
+
+
+def _never_started(store: Store, client: Any, file: str) -> bool:
+    """Whether an input file that no listed batch has was uploaded with this key, by a run that then stopped."""
+    import openai
+
+    try:
+        return not store.noted(f"batch {file}") and bool(client.files.retrieve(file))
+    except openai.APIStatusError:
+        return False
+
+
+def collect(judge: Judge, store: Store, requests: dict[str, Request]) -> set[str]:
     """Store what the judge's finished batches answered. Returns the keys that are still under way."""
-    submitted = dict(store.sql("SELECT file, keys FROM batches WHERE judge = ?", judge.id))
+    rows = store.sql("SELECT file, keys FROM batches WHERE judge = ?", judge.id)
+    submitted = {file: json.loads(keys) for file, keys in rows}
     running: set[str] = set()
     if not submitted:
         return running
     with _api(judge) as client:
         for batch in client.batches.list(limit=100):
             if (keys := submitted.pop(batch.input_file_id, None)) and batch.status in RUNNING:
-                running.update(json.loads(keys))
+                running.update(keys)
             elif keys:
-                files = [
-                    client.files.content(file).text for file in (batch.output_file_id, batch.error_file_id) if file
-                ]
-                results = store_results(store, redact(judge, "\n".join(files)), f"batch {batch.id}")
-                store.sql("DELETE FROM batches WHERE file = ?", batch.input_file_id)
-                if not results.stored:  # `completed` is no sign of success
-                    errors = " ".join(str(error.message) for error in (batch.errors and batch.errors.data) or [])
-                    cause = f"{judge.name}: batch {batch.id} ended as {batch.status}: {results} {errors}".strip()
-                    raise JudgeError(redact(judge, f"{cause}\nRepeating this command submits its requests again."))
+                _take_results(judge, store, client, batch, [requests[key] for key in keys if key in requests])
             if not submitted:
                 break
-    for file in submitted:  # uploaded, but no batch was ever made of it
-        store.sql("DELETE FROM batches WHERE file = ?", file)
+        for file, keys in submitted.items():
+            if _never_started(store, client, file):
+                _drop(store, file)
+            elif needed := requests.keys() & set(keys):
+                raise JudgeError(
+                    f"{judge.name}: {len(needed):,} of these requests are in a batch (input file {file}) that this key "
+                    f"cannot see. Use the key that submitted it, or give it up: howhard forget {judge.name} --batches"
+                )
     return running
 
 

@@ -1,160 +1,143 @@
-"""Live calls: many at once, fewer under rate limits, retried within bounds, never past the cap."""
+"""Live calls: many at once, each within its timeout, and retried within bounds."""
 
 import json
 import random
-import threading
-from collections.abc import Callable
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import replace
+from contextlib import closing, suppress
+from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 
 import httpx2
 import openai
 
 from howhard.errors import JudgeError
-from howhard.judges.backends.live import call_live
-from howhard.judges.backends.protocol import Failure, interpret, open_client, redact, request_body
+from howhard.judges.backends.live import Keep, call_live
+from howhard.judges.backends.protocol import open_client, redact, request_body
+from howhard.judges.backends.providers import Failure, Kind, interpret
+from howhard.judges.backends.throttle import Throttle
 from howhard.judges.config import Judge
 from howhard.judges.draws import Draw
+from howhard.judges.false_replies import cut_prompt, outage
 from howhard.judges.request import Reply, Request
-from howhard.judges.spending import announce, check_cap, meter_of, price, usage_of, worst_cost
+from howhard.judges.spending import announce
 from howhard.judges.store import Store
 
 LONGEST_WAIT = 120.0  # seconds
-FAILURES_IN_A_ROW = 20  # requests that used all their attempts, with no reply between: the server is down
 
 
-class Throttle:
-    """Limits the calls that run at once: half as many after a rate limit, and one more for each round of replies."""
+def asked_wait(headers: httpx2.Headers) -> float:
+    """The seconds that a response asks the client to wait, or 0. Retry-After may be a number or a date."""
+    with suppress(ValueError):
+        return float(headers.get("retry-after-ms", "")) / 1000
+    with suppress(ValueError):
+        return float(headers.get("retry-after", ""))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
+    return 0.0
 
-    def __init__(self, judge: Judge) -> None:
-        self.judge = judge
-        self.allowed = float(judge.concurrency)
-        self.running = self.halvings = self.replies = 0
-        self.stopped = threading.Event()
-        self.changed = threading.Condition()
 
-    def start_call(self, reserve: float) -> int | None:
-        """Wait for room, and book the call at its worst cost. None if the run has stopped."""
-        meter = meter_of(self.judge)
-        with self.changed:
-            # Calls in flight usually cost less than was booked, so near the cap wait for them.
-            self.changed.wait_for(
-                lambda: (
-                    not self.running
-                    or (
-                        self.running + 1 <= self.allowed
-                        and meter.dollars + reserve <= self.judge.max_cost
-                        and meter.calls < self.judge.max_calls
-                    )
-                )
-            )
-            if self.stopped.is_set():
-                self.changed.notify_all()
-                return None
-            try:
-                check_cap(self.judge, 1, reserve)
-            except JudgeError:
-                self.changed.notify_all()
-                raise
-            self.running += 1
-            meter.calls += 1
-            meter.dollars += reserve
-            return self.halvings
-
-    def end_call(self, halvings: int, reserve: float, outcome: Reply | Failure) -> None:
-        meter = meter_of(self.judge)
-        with self.changed:
-            self.running -= 1
-            if not isinstance(outcome, Failure):
-                self.replies += 1
-                self.allowed = min(self.judge.concurrency, self.allowed + 1 / self.allowed)
-                if usage := usage_of(outcome):
-                    meter.dollars += price(self.judge, *usage) - reserve
-            elif outcome.status >= 400:  # turned away, so not billed; a timeout may have been
-                meter.calls -= 1
-                meter.dollars -= reserve
-                # One burst draws many 429s: halve once for all the calls that were part of it.
-                if outcome.status == 429 and halvings == self.halvings:
-                    self.allowed, self.halvings = max(1.0, self.allowed / 2), halvings + 1
-            self.changed.notify(2)
+def _post(client: openai.OpenAI, judge: Judge, request: Request) -> tuple[httpx2.Response, str]:
+    """The response and its text. The SDK's timeout starts again with every byte, so the whole call is timed here."""
+    deadline, body = time.monotonic() + judge.timeout, request_body(judge, request)
+    try:
+        response = client.post("/chat/completions", body=body, cast_to=httpx2.Response, stream=True)
+    except openai.APIStatusError as error:
+        return error.response, error.response.text
+    pieces = []
+    with closing(response):
+        for piece in response.iter_text():
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            pieces.append(piece)
+    return response, "".join(pieces)
 
 
 def _call(client: openai.OpenAI, judge: Judge, request: Request) -> Reply | Failure:
     try:
-        response = client.post("/chat/completions", body=request_body(judge, request), cast_to=httpx2.Response)
-    except openai.APIStatusError as error:
-        response = error.response
-    except openai.APITimeoutError:
-        return Failure(f"no reply within {judge.timeout:g} s", passing=True)
-    except openai.APIConnectionError as error:
-        return Failure(redact(judge, f"cannot reach {judge.base_url} ({error.__cause__})"), passing=True)
-    body: Any = redact(judge, response.text)
+        response, text = _post(client, judge, request)
+    except (TimeoutError, httpx2.TimeoutException, openai.APITimeoutError):
+        return Failure(Kind.TOO_FAST, f"no reply within timeout = {judge.timeout:g} s", billed=True)
+    except (httpx2.HTTPError, openai.APIConnectionError) as error:
+        cause = error.__cause__ or error
+        detail = redact(judge, f"cannot reach {judge.base_url} ({cause})")
+        return Failure(Kind.PASSING, detail, billed=not isinstance(cause, httpx2.ConnectError))
+    body: Any = redact(judge, text)
     try:
         body = json.loads(body)
     except ValueError:
         body = body or "an empty body"
-    outcome = interpret(response.status_code, body, judge.passing_codes)
-    wait = response.headers.get("retry-after", "")
-    if isinstance(outcome, Failure) and wait.replace(".", "", 1).isdecimal():
-        return replace(outcome, wait=float(wait))
+    outcome = interpret(response.status_code, body, judge.passing_codes, asked_wait(response.headers))
+    if isinstance(outcome, Failure):
+        return outcome
+    if detail := outage(outcome):
+        return Failure(Kind.TOO_FAST, detail, 200, billed=True, reply=outcome)
+    if detail := cut_prompt(request, outcome):
+        return Failure(Kind.REJECTED, detail, 200, billed=True, reply=outcome)
     return outcome
 
 
-def _ask(client: openai.OpenAI, throttle: Throttle, request: Request, keep: Callable[[Reply], None]) -> Failure | None:
-    judge, attempt, turned_away = throttle.judge, 0, 0
-    reserve, replies_seen = worst_cost(judge, request), throttle.replies
-    while (halvings := throttle.start_call(reserve)) is not None:
-        outcome: Reply | Failure = Failure("interrupted")
-        try:
-            outcome = _call(client, judge, request)
-            if not isinstance(outcome, Failure):
-                keep(outcome)
-                return None
-            if outcome.fatal:
-                throttle.stopped.set()  # before end_call, which lets the next call go
-                raise JudgeError(f"{judge.name}: {outcome.cause}. Every reply so far is stored.")
-        finally:
-            throttle.end_call(halvings, reserve, outcome)
+def _call_in_turn(client: openai.OpenAI, throttle: Throttle, key: str, request: Request, keep: Keep) -> Failure | None:
+    """One attempt, when the throttle allows it. None if the reply is kept, or the run has stopped."""
+    if not (call := throttle.start_call(request)):
+        return None
+    outcome: Reply | Failure = Failure(Kind.PASSING, "interrupted", billed=True)
+    try:
+        outcome = _call(client, throttle.judge, request)
+        if not isinstance(outcome, Failure):
+            keep(key, outcome)
+            return None
+        if outcome.fatal:
+            raise JudgeError(f"{throttle.judge.name}: {outcome.cause}. Every reply so far is stored.")
+        return outcome
+    except Exception:
+        throttle.stopped.set()  # before end_call, which lets the next call go
+        raise
+    finally:
+        throttle.end_call(call, outcome)
+
+
+def _ask(client: openai.OpenAI, throttle: Throttle, keep: Keep, key: str, request: Request) -> None:
+    """Try a request until it is answered, or its attempts are used up."""
+    judge, meter = throttle.judge, throttle.meter
+    attempt, turned_away, replies_seen = 0, 0, throttle.replies
+    with_temperature = meter.takes_temperature
+    while failure := _call_in_turn(client, throttle, key, request, keep):
+        if failure.kind is Kind.NO_TEMPERATURE and with_temperature:
+            if meter.takes_temperature:
+                print(f"{judge.name} refuses temperature {request.temperature:g}, and uses its own.", file=sys.stderr)
+            with_temperature = meter.takes_temperature = False
+            continue
         # While other calls get through, a rate limit is a queue and no fault of this request.
-        if outcome.status == 429 and throttle.replies > replies_seen and turned_away < 10 * judge.attempts:
+        queued = failure.kind is Kind.TOO_FAST and not failure.billed and throttle.replies > replies_seen
+        if queued and turned_away < 10 * judge.attempts:
             turned_away, replies_seen = turned_away + 1, throttle.replies
         else:
             attempt += 1
-        if not outcome.passing or attempt >= judge.attempts:
-            return outcome
+        if not failure.passing or attempt >= judge.attempts:
+            keep(key, failure)
+            return
         pause = judge.backoff * 2**attempt * random.uniform(0.5, 1)
-        throttle.stopped.wait(min(LONGEST_WAIT, max(outcome.wait, pause)))
-    return None
+        throttle.stopped.wait(min(LONGEST_WAIT, max(pause, failure.wait)))
 
 
-def call_endpoint(judge: Judge, requests: dict[str, Request], keep: Callable[[str, Reply], None]) -> dict[str, str]:
-    """Ask every request, passing each reply to `keep` as it arrives. Returns why the others failed.
+def call_endpoint(judge: Judge, requests: dict[str, Request], keep: Keep) -> None:
+    """Ask every request, passing each outcome to `keep` as it arrives.
 
     Threads rather than asyncio: they work the same in a script and inside a notebook's event loop.
     """
-    throttle, failures, in_a_row = Throttle(judge), {}, 0
+    throttle = Throttle(judge)
     with open_client(judge) as client, ThreadPoolExecutor(judge.concurrency) as pool:
-
-        def ask(key: str) -> Failure | None:
-            return _ask(client, throttle, requests[key], lambda reply: keep(key, reply))
-
+        ask = partial(_ask, client, throttle, keep)
         try:
-            calls = {pool.submit(ask, key): key for key in requests}
-            for call in as_completed(calls):
-                failure = call.result()
-                in_a_row = in_a_row + failure.passing if failure else 0  # a rejection shows that it is up
-                if failure:
-                    failures[calls[call]] = failure.cause
-                    if in_a_row >= FAILURES_IN_A_ROW:
-                        raise JudgeError(
-                            f"{judge.name}: {in_a_row} requests in a row failed, the last with {failure.cause}. "
-                            "Every reply so far is stored."
-                        )
+            # The order of the keys is a shuffle, so a row of failures is the server's fault and not one item's.
+            for call in as_completed([pool.submit(ask, key, requests[key]) for key in sorted(requests)]):
+                call.result()
         finally:  # also on Ctrl-C: calls in flight are paid for, so they finish and are stored
             throttle.stopped.set()
             pool.shutdown(cancel_futures=True)
-    return failures
 
 
 def send(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:

@@ -41,13 +41,15 @@ def _reply_text(cell: str, sent: SentRequest) -> str | None:
     return f"[[{valid[0]}]]" if valid else None
 
 
-def import_sheet(store: Store, path: Path) -> str:
+def import_sheet(store: Store, path: Path, replace: bool = False) -> str:
     """Store the answers of a sheet, or of any table with its `row` and `answer`.
 
-    Blank rows stay open, and so does a list until each of its rows is filled.
+    Blank rows stay open, and so does a list until each of its rows is filled. An answer that differs from
+    an earlier one is an error, unless it is to `replace` that.
     """
     table = read_table(path, required=["row", "answer"]).fillna("")
     stored, still_open, problems = 0, 0, []
+    new: dict[SentRequest, str] = {}
     replies: dict[str, dict[SentRequest, tuple[int, str]]] = defaultdict(dict)  # by request, then by row
     for line, name, cell in zip(table.index, table["row"].str.strip(), table["answer"], strict=True):
         if not cell.strip():
@@ -65,13 +67,24 @@ def import_sheet(store: Store, path: Path) -> str:
             continue
         in_order = sorted(rows, key=lambda sent: (len(sent.name), sent.name))
         sent, text = in_order[0], "\n".join(rows[sent][1] for sent in in_order)
-        if not (earlier := store.get([sent.key])):
-            store.put(sent.judge, sent.key, make_reply(text, sent.model) | {"date": str(date.today())})
+        earlier = store.get([sent.key])
+        if earlier and text_of(from_json(earlier[sent.key])) == text:
+            continue
+        if earlier and not replace:
+            problems.append(
+                f"row {rows[sent][0]} ({name}) already has another answer, which stays. "
+                "Add --replace for a correction, or give each rater a pass"
+            )
+        else:
+            new[sent] = text
             stored += len(rows)
-        elif text_of(from_json(earlier[sent.key])) != text:
-            place = f"row {rows[sent][0]} ({name})"
-            problems.append(f"{place} already has another answer, which stays; give each rater a pass")
+    replaced = store.get(sent.key for sent in new)
+    store.set_aside(replaced)
+    for sent, text in new.items():
+        store.put(sent.judge, sent.key, make_reply(text, sent.model) | {"date": str(date.today())})
     summary = f"{path}: {stored:,} answers stored, {still_open:,} rows left open."
+    if replaced:
+        summary += " The earlier answers are set aside; `howhard forget JUDGE --undo` brings them back."
     if problems:
         raise InputError("\n".join([f"{summary} {len(problems):,} not taken:", *problems[:10]]))
     return summary

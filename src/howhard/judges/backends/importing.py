@@ -4,30 +4,33 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from howhard.errors import InputError
-from howhard.files.formats import read_text
+from howhard.files.text import read_text
 from howhard.judges.backends.batch import store_results
 from howhard.judges.backends.filled_sheets import import_sheet
 from howhard.judges.store import Store, open_store
 
 
-def _import_file(store: Store, path: Path) -> str:
-    if path.suffix.lower() == ".jsonl":
+def _import_file(store: Store, path: Path, replace: bool) -> str:
+    if path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json")):
         text = read_text(path)
         if '"custom_id"' in text:
             results = store_results(store, text, path)
             if not results.stored:
                 raise InputError(f"{path}: {results}")
             return f"{path}: {results}"
-    return import_sheet(store, path)
+    return import_sheet(store, path, replace)
 
 
-def import_files(paths: Sequence[Path]) -> str:
-    """Store every good answer of every file, then say what was stored, or raise with what was not."""
+def import_files(paths: Sequence[Path], replace: bool = False) -> str:
+    """Store every good answer of every file, then say what was stored, or raise with what was not.
+
+    With `replace`, a sheet's answers take the place of earlier ones.
+    """
     lines, failed = [], False
     with open_store() as store:
         for path in paths:
             try:
-                lines.append(_import_file(store, path))
+                lines.append(_import_file(store, path, replace))
             except InputError as error:
                 lines.append(str(error))
                 failed = True

@@ -4,7 +4,7 @@ Prompts that share a start share its computation: a chunk of prompts is merged i
 and the tree goes through the model as one sequence in which each token sees only its ancestors.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
@@ -14,11 +14,12 @@ import torch
 import transformers
 
 from howhard.errors import JudgeError
-from howhard.judges.backends.live import call_live
+from howhard.judges.backends.live import Keep, call_live
+from howhard.judges.backends.providers import Failure, Kind
 from howhard.judges.config import Judge
 from howhard.judges.draws import NEEDS_SIGHT, Draw
 from howhard.judges.request import Reply, Request, make_reply
-from howhard.judges.spending import announce
+from howhard.judges.spending import announce, book, estimate
 from howhard.judges.store import Store
 
 CHUNK = 1024  # new tokens in a tree: enough to use the processor well, few enough that attention stays cheap
@@ -106,7 +107,7 @@ def prompt_tokens(tokenizer: Any, request: Request) -> list[int]:
     for turn in turns:
         for marker in tokenizer.all_special_tokens:  # in an item, such a marker is text and must not end the turn
             turn["content"] = turn["content"].replace(marker, f"{marker[0]}\u200b{marker[1:]}")
-    text = tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True)
+    text = tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True, enable_thinking=False)
     return tokenizer.encode(text + request.prefill, add_special_tokens=False)
 
 
@@ -157,19 +158,21 @@ def _reply(dialogue: Dialogue, model: Any, tokenizer: Any) -> Reply | None:
 
 
 @torch.inference_mode()
-def call_local(judge: Judge, requests: dict[str, Request], keep: Callable[[str, Reply], None]) -> dict[str, str]:
-    """Answer every request, passing each reply to `keep` as it is finished. Returns why the others failed."""
+def call_local(judge: Judge, requests: dict[str, Request], keep: Keep) -> None:
+    """Answer every request, passing each outcome to `keep` as it is finished."""
     model, tokenizer = load(judge.model, judge.precision)
     config = model.config.get_text_config()
     limit = min(config.max_position_embeddings, getattr(config, "sliding_window", None) or np.inf)
-    dialogues = [Dialogue(key, request, prompt_tokens(tokenizer, request)) for key, request in requests.items()]
-    failures = {
-        d.key: f"a prompt of {len(d.prompt):,} tokens leaves no room in the model's {limit:,}"
-        for d in dialogues
-        if len(d.prompt) + d.request.max_tokens > limit
-    }
+    dialogues = []
+    for key, request in requests.items():
+        prompt = prompt_tokens(tokenizer, request)
+        if len(prompt) + request.max_tokens <= limit:
+            dialogues.append(Dialogue(key, request, prompt))
+        else:
+            detail = f"a prompt of {len(prompt):,} tokens leaves no room in the model's {limit:,}"
+            keep(key, Failure(Kind.REJECTED, detail))
     tree, trunk = Tree(model), list[int]()
-    for chunk in _chunks([d for d in dialogues if d.key not in failures]):
+    for chunk in _chunks(dialogues):
         # The first prompt of the last chunk lies in order at the start of the cache: keep what all share.
         kept = min((_shared(trunk, d.prompt[:-1]) for d in chunk), default=0)
         tree.prune(kept)
@@ -190,11 +193,11 @@ def call_local(judge: Judge, requests: dict[str, Request], keep: Callable[[str, 
                     dialogue.path = tree.add(dialogue.path, dialogue.drawn[-1:])
                     unfinished.append(dialogue)
             chunk = unfinished
-    return failures
 
 
 def send(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:
     if any(request.pictures for request in requests.values()):
         raise JudgeError(f"{judge.name}: a model in this process reads text only. {NEEDS_SIGHT}")
     announce(judge, requests.values())
+    book(judge, len(requests), estimate(judge, list(requests.values())))
     return call_live(judge, store, requests, total, call_local, probe=False)

@@ -1,14 +1,17 @@
-"""The OpenAI protocol as providers really speak it: the request's body, the client, and what a response means."""
+"""The OpenAI protocol as providers really speak it: the request's body, the key and the client."""
 
 import base64
 import os
-from dataclasses import dataclass
+import re
+import ssl
 from typing import TYPE_CHECKING, Any
 
 from howhard.errors import JudgeError
 from howhard.files.pictures import MARK
 from howhard.judges.config import Judge
-from howhard.judges.request import Reply, Request, choice_of, is_refusal, make_reply, text_of
+from howhard.judges.request import Request
+from howhard.judges.spending import meter_of
+from howhard.paths import certificates
 
 if TYPE_CHECKING:
     import openai
@@ -20,28 +23,7 @@ PREFILL: dict[str, tuple[dict[str, bool], dict[str, bool]]] = {
     "deepseek": ({"prefix": True}, {}),
     "dashscope": ({"partial": True}, {}),
 }
-QUOTA_CODES = {
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "organization_spend_limit_exceeded",
-    "project_spend_limit_exceeded",
-    "organization_usage_limit_exceeded",
-    "Arrearage",
-}
-FILTER_CODES = {"content_filter", "data_inspection_failed"}
-BROKEN_OFF = {"error", "insufficient_system_resource", "aborted"}
 PLAIN_HEADERS = {"host", "accept", "accept-encoding", "connection", "content-type", "content-length", "user-agent"}
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A call that brought no reply. It is never stored, so the next run asks again."""
-
-    cause: str
-    status: int = 0
-    passing: bool = False  # worth another attempt now
-    fatal: bool = False  # every other call would fail too
-    wait: float = 0.0
 
 
 def _with_pictures(request: Request) -> list[dict[str, Any]]:
@@ -69,6 +51,10 @@ def request_body(judge: Judge, request: Request) -> dict[str, Any]:
         "temperature": request.temperature,
         judge.token_limit_field: request.max_tokens + judge.thinking_tokens,
     }
+    if not meter_of(judge).takes_temperature:
+        del body["temperature"]
+    if judge.thinking_switch:  # a reply that is begun cannot start with thinking
+        body["chat_template_kwargs"] = {"enable_thinking": judge.thinking_tokens > 0 and not request.prefill}
     if request.logprobs and judge.has_logprobs:
         body |= {"logprobs": True, "top_logprobs": judge.top_k}
     if request.prefill:
@@ -88,13 +74,22 @@ def api_key(judge: Judge) -> str:
     return key
 
 
+def _spellings(character: str) -> str:
+    """A pattern for a character of a key: as it is, or escaped as in JSON, a URL or HTML."""
+    if character.isalnum():
+        return character
+    code = ord(character)
+    return rf"(?:\\*{re.escape(character)}|(?i:\\+u{code:04x}|%{code:02x}|&#x0*{code:x};|&#0*{code};|&[a-z]+;))"
+
+
 def redact(judge: Judge, text: str) -> str:
     """Servers echo keys. Placeholders such as `1` or `EMPTY` are no secret, and may be part of an answer."""
     key = api_key(judge)
-    return text.replace(key, "[key]") if len(key) >= 8 else text
+    return re.sub("".join(map(_spellings, key)), "[key]", text) if len(key) >= 8 else text
 
 
 def open_client(judge: Judge) -> "openai.OpenAI":
+    import httpx2
     import openai  # slow to import, and a replay never needs it
 
     key = api_key(judge)
@@ -106,40 +101,21 @@ def open_client(judge: Judge) -> "openai.OpenAI":
         if key:
             request.headers["Authorization"] = f"Bearer {key}"
 
-    http = openai.DefaultHttpxClient(follow_redirects=False, event_hooks={"request": [only_our_headers]})
+    trusted = certificates() if judge.base_url.startswith("https") else None
+    try:
+        http = openai.DefaultHttpxClient(
+            follow_redirects=False,
+            event_hooks={"request": [only_our_headers]},
+            trust_env=not judge.on_this_machine,  # prompts for this machine never go to a proxy
+            verify=ssl.create_default_context(cafile=trusted) if trusted else True,
+        )
+    except OSError as error:
+        raise JudgeError(f"{judge.name}: the certificates in {certificates()} cannot be read ({error}).") from None
+    except (ValueError, httpx2.InvalidURL):  # their message may show the proxy's password
+        raise JudgeError(
+            f"{judge.name}: HTTP_PROXY, HTTPS_PROXY or ALL_PROXY cannot be used. Write a proxy as "
+            "http://HOST:PORT or socks5://HOST:PORT."
+        ) from None
     return openai.OpenAI(
         api_key="set by the hook", base_url=judge.base_url, timeout=judge.timeout, max_retries=0, http_client=http
     )
-
-
-def _is_completion(body: Any) -> bool:
-    choices = body.get("choices") if isinstance(body, dict) else None
-    return isinstance(choices, list) and bool(choices) and isinstance(choices[0], dict) and not body.get("error")
-
-
-def interpret(status: int, body: Any, passing_codes: tuple[str, ...] = ()) -> Reply | Failure:
-    """A reply to store (a refusal is one), or the kind of failure. The SDK validates none of this."""
-    if status == 200 and _is_completion(body):
-        finish = choice_of(body).get("finish_reason")
-        if finish not in BROKEN_OFF and (text_of(body) or is_refusal(body) or finish == "length"):
-            return body
-        return Failure(f"an empty or broken-off reply (finish reason {finish})", status, passing=True)
-
-    body = body[0] if isinstance(body, list) and body else body  # Gemini wraps its errors in a list
-    error = body.get("error", body) if isinstance(body, dict) else body
-    error = error if isinstance(error, dict) else {"message": error}
-    code, message = error.get("code"), " ".join(str(error.get("message") or "no message").split())[:300]
-    codes = {str(code), str(error.get("type"))} - set(passing_codes)
-    status = code if status == 200 and isinstance(code, int) else status  # OpenRouter puts errors in a 200
-
-    if codes & FILTER_CODES or (status == 403 and "flagged_input" in str(error.get("metadata"))):
-        return make_reply(None, "", "content_filter") | {"blocked": message}
-    if codes & QUOTA_CODES or status == 402:
-        return Failure(f"the quota or credit is used up (HTTP {status}: {message})", status, fatal=True)
-    if status in (401, 403):
-        return Failure(f"the key is missing, wrong or not allowed (HTTP {status}: {message})", status, fatal=True)
-    if status == 404 or "model_not_found" in codes:
-        return Failure(f"the model or the URL is unknown (HTTP {status}: {message})", status, fatal=True)
-    if status == 200:
-        return Failure(f"a 200 that is no chat completion ({message})", status, passing=True)
-    return Failure(f"HTTP {status}: {message}", status, passing=status in (408, 409, 429) or status >= 500)
