@@ -5,6 +5,7 @@ import sys
 import typer
 
 from howhard.cli import calibrate, judges, rate, studies
+from howhard.cli.options import with_encoding
 from howhard.errors import DryRun, HowhardError, Pending
 
 app = typer.Typer(
@@ -14,17 +15,18 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they would print local variables, a key among them
 )
-app.command()(studies.run)
-app.command()(calibrate.calibrate)
-app.command()(rate.rate)
-app.command()(studies.validate)
-app.command()(studies.explain)
-app.command()(studies.edit)
+app.command()(with_encoding(studies.run))
+app.command()(with_encoding(calibrate.calibrate))
+app.command()(with_encoding(rate.rate))
+app.command()(with_encoding(studies.validate))
+app.command()(with_encoding(studies.explain))
+app.command()(with_encoding(studies.edit))
 app.command()(studies.paper)
 app.command()(studies.init)
-app.command("judges")(judges.list_judges)
-app.command("import")(judges.import_answers)
-app.command()(judges.record)
+app.command("judges")(with_encoding(judges.list_judges))
+app.command("import")(with_encoding(judges.import_answers))
+app.command()(with_encoding(judges.record))
+app.command()(with_encoding(judges.forget))
 
 WAITING = 3  # exit status of a run whose sheets or batch are still out
 
@@ -42,3 +44,5 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: there is not enough memory. Split the input by domain.")

@@ -3,10 +3,13 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
+
+from howhard.paths import ENCODING, variable_set
 
 StudyName = Annotated[str, Argument(help="A study file, or a bundled study's name.", metavar="STUDY")]
 Out = Annotated[Path | None, Option(help="The output folder.  [default: runs/NAME]", metavar="DIR")]
@@ -34,9 +37,38 @@ def _judge_options(
     top_k: Annotated[int | None, Option(help="Log-probabilities per token; 0 for none.", metavar="K")] = None,
     max_cost: Annotated[float | None, Option(help="Hard cap in dollars, per judge.", metavar="DOLLARS")] = None,
     max_calls: Annotated[int | None, Option(help="Hard cap on calls, per judge.", metavar="CALLS")] = None,
+    max_total_tokens: Annotated[int | None, Option(help="Hard cap on tokens, per judge.", metavar="TOKENS")] = None,
     dry_run: Annotated[bool | None, Option("--dry-run", help="Show calls, tokens and cost; send nothing.")] = None,
 ) -> None:
     """Only the signature is used."""
+
+
+def _encoding_option(
+    encoding: Annotated[
+        str | None, Option(help="Of text files that are not Unicode, such as windows-1251.", metavar="NAME")
+    ] = None,
+) -> None:
+    """Only the signature is used."""
+
+
+def _declare(wrapper: Callable[..., None], command: Callable[..., None], options: Callable[..., None]) -> None:
+    """Tell typer that the wrapper takes the command's parameters, and those of `options`."""
+    both = [*inspect.signature(command).parameters.values(), *inspect.signature(options).parameters.values()]
+    declared = [parameter for parameter in both if parameter.kind is not parameter.VAR_KEYWORD]
+    wrapper.__signature__ = inspect.Signature(declared)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in declared}
+
+
+def with_encoding(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command --encoding, which holds for every text file that it reads."""
+
+    @functools.wraps(command)
+    def wrapper(encoding: str | None, **given: Any) -> None:
+        with variable_set(ENCODING, encoding) if encoding else nullcontext():
+            command(**given)
+
+    _declare(wrapper, command, _encoding_option)
+    return wrapper
 
 
 def with_judge_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -49,7 +81,5 @@ def with_judge_options(command: Callable[..., None]) -> Callable[..., None]:
         settings = {name: str(value) if isinstance(value, Path) else value for name, value in settings.items()}
         command(**given, judge=settings.pop("judge", None), judge_settings=settings)
 
-    declared = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-    wrapper.__signature__ = inspect.Signature([*declared, *options.values()])  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {p.name: p.annotation for p in [*declared, *options.values()]}
+    _declare(wrapper, command, _judge_options)
     return wrapper

@@ -32,11 +32,8 @@ def explain(
     from howhard.pipeline import run_study
 
     title = "What makes an item hard?"
-    print(
-        run_study(
-            study, (9, 10), out, title, publish=publish, replan=replan, shuffle=shuffle, short_report=True, **judging
-        )
-    )
+    parameters = judging | {"replan": replan, "shuffle": shuffle, "short_report": True}
+    print(run_study(study, (9, 10), out, title, "explain", publish=publish, **parameters))
 
 
 @with_judge_options
@@ -55,9 +52,8 @@ def edit(
     from howhard.pipeline import run_study
 
     title = "Does changing a property change the difficulty?"
-    print(
-        run_study(study, (11,), out, title, panel=panel, panel_via=panel_via, publish=publish, replan=replan, **judging)
-    )
+    parameters: dict[str, Any] = judging | {"replan": replan, "panel": panel, "panel_via": panel_via}
+    print(run_study(study, (11,), out, title, "edit", publish=publish, **parameters))
 
 
 @with_judge_options
@@ -68,14 +64,14 @@ def validate(
     from howhard.pipeline import run_study
 
     title = "How good is this judge on these items?"
-    print(run_study(study, (7,), out, title, publish=publish, replan=replan, **judging))
+    print(run_study(study, (7,), out, title, "validate", publish=publish, replan=replan, **judging))
 
 
 def paper(out: Out = None) -> None:
     """Run every notebook on the example study, from recorded replies."""
     from howhard.pipeline import run_study
 
-    print(run_study("example", None, out, "How hard is a new test item, and why?"))
+    print(run_study("example", None, out, "How hard is a new test item, and why?", "paper"))
 
 
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:

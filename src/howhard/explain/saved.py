@@ -7,13 +7,14 @@ import pandas as pd
 from howhard.errors import InputError
 from howhard.files.reader import read_table
 from howhard.files.values import numbers, refuse
+from howhard.study.runs import CONTROL
 
 
 def read_hypotheses(path: Path) -> pd.DataFrame:
     """hypothesis and weight: what it adds to an item's difficulty, on the scale of its own study."""
-    table = read_table(path, ["hypothesis", "weight"])
-    if table.empty:
-        raise InputError(f"{path} lists no hypotheses.")
+    table = read_table(path, ["hypothesis", "weight"], ["respondents"])
+    if "respondents" in table and table.pop("respondents").str.startswith(CONTROL).any():
+        raise InputError(f"{path} is from a {CONTROL}, so its hypotheses explain nothing.")
     refuse(table.hypothesis, table.hypothesis.str.strip() == "", "is blank.")
     refuse(table.hypothesis, table.hypothesis.duplicated(), "is listed twice.")
     weights = numbers(table.weight)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from howhard.errors import InputError
-from howhard.files.writer import replacing, write_csv
+from howhard.files.folders import file_hash
+from howhard.files.writer import replacing, write_csv, write_text
 from howhard.judges.prompts import PROMPTS
-from howhard.paths import default_folder
+from howhard.paths import ENCODING, default_folder
 from howhard.report.notebook import show, start
 from howhard.report.tables import rounded
 from howhard.study.settings import Study, load_study
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 LATER_FILTERS = {"ability"}
+CONTROL = "control with shuffled difficulties"  # how its tables and figures name the respondents
+CONTROL_FILE = "CONTROL.txt"
 # Each file that passes between notebooks, and the notebook that writes it.
 MADE_BY = {
     "bank": "01_calibration",
@@ -31,11 +35,6 @@ MADE_BY = {
     "estimates": "05_bradley_terry",
     "matched": "09_hypotheses",
 }
-
-
-def _sha(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass
@@ -59,11 +58,12 @@ class Run:
             "bank": [
                 study.data.dataset,
                 study.data.model_dump(include={"item_columns", "log_columns", "day_first"}),
-                *map(_sha, study.data.files),
+                *map(file_hash, study.data.files),
                 study.filters.model_dump(exclude=unset),
+                *filter(None, [os.environ.get(ENCODING)]),
             ],
             "sample": [study.seed, study.sample.model_dump()],
-            "later": [study.model_dump(include={"context", "domains"}), sorted(map(_sha, templates))],
+            "later": [study.model_dump(include={"context", "domains"}), sorted(map(file_hash, templates))],
             "matched": [study.explain.model_dump()],
         }
         running, digests = hashlib.sha256(), {}
@@ -87,7 +87,7 @@ class Run:
         else:
             for earlier in stamp["inputs"]:  # name the earliest stage that is out of date
                 self._check(earlier, self._stamp(earlier))
-            changed = [earlier for earlier, sha in stamp["inputs"].items() if _sha(self._path(earlier)) != sha]
+            changed = [earlier for earlier, sha in stamp["inputs"].items() if file_hash(self._path(earlier)) != sha]
             if stamp["source"] == self._source(name) and not changed:
                 return
             fault = f"is stale: {changed[0] if changed else 'the study, its data or a prompt'} has changed since"
@@ -98,13 +98,19 @@ class Run:
         )
 
     def _stamp(self, name: str) -> dict | None:
-        path = self._path(name)
-        return pd.read_parquet(path, columns=[]).attrs if path.exists() else None
+        return self._load(name, columns=[]).attrs if self._path(name).exists() else None
+
+    def _load(self, name: str, columns: list[str] | None = None) -> pd.DataFrame:
+        try:
+            return pd.read_parquet(self._path(name), columns=columns)
+        except (OSError, ValueError):
+            again = f"Run {MADE_BY[name.partition('/')[0]]}.ipynb again"
+            raise InputError(f"{self._path(name)} is damaged. {again}, and the notebooks after it.") from None
 
     def read(self, name: str) -> pd.DataFrame:
         self._check(name, self._stamp(name))
-        self._read[name] = _sha(self._path(name))
-        table = pd.read_parquet(self._path(name))
+        self._read[name] = file_hash(self._path(name))
+        table = self._load(name)
         table.attrs = {}
         return table
 
@@ -149,8 +155,24 @@ class Run:
         show(figure, f"{self.study.name}: {self.study.respondents}", self.folder / "figures" / f"{name}.png")
 
 
-def open_run(study: str | Path, out: str | Path | None = None) -> Run:
-    """The first call of a notebook. Relative paths start from the folder in which its kernel runs."""
+def mark_as_control(folder: Path) -> None:
+    """From now on, every table and figure of this folder says that it is a control's."""
+    write_text("The difficulties were shuffled among the items. Nothing here is a finding.\n", folder / CONTROL_FILE)
+
+
+def open_run(study: str | Path, out: str | Path | None = None, control: bool | None = None) -> Run:
+    """The first call of a notebook. Relative paths start from the folder in which its kernel runs.
+
+    A notebook that can shuffle says with `control` whether it does, since a control has a folder of its own.
+    """
     start()
     loaded = load_study(study)
-    return Run(loaded, Path(str(out)) if out else default_folder(loaded.name))
+    folder = Path(str(out)) if out else default_folder(loaded.name + ("-shuffled" if control else ""))
+    marked = (folder / CONTROL_FILE).exists()
+    if control is not None and control != marked:
+        if marked or (folder / "hypotheses.csv").exists():
+            raise InputError(f"{folder} holds {'a control' if marked else 'real results'}. Set out to another folder.")
+        mark_as_control(folder)
+    if control or marked:
+        loaded = loaded.model_copy(update={"respondents": f"{CONTROL}; {loaded.respondents}"})
+    return Run(loaded, folder)
