@@ -104,10 +104,12 @@ def test_a_mostly_failed_run_stops_and_keeps_what_it_got():
 
 
 def test_calls_back_off_to_what_the_server_allows():
-    at_once = []
+    at_once, burst = [], threading.Barrier(19)
 
-    def four_at_a_time(body, flying, **_):
+    def four_at_a_time(body, number, flying, **_):
         at_once.append(flying)
+        if 2 <= number <= 20:  # the probe arrives whole, however busy this machine is
+            burst.wait(60)
         return error(429) if flying > 4 else None
 
     with serve(four_at_a_time, latency=0.02) as server:
