@@ -97,6 +97,13 @@ def test_thinking_is_never_an_answer(start, end):
     assert answers(notes, [Request("", "Why?")]) == ["- It is long."]
 
 
+def test_thinking_that_the_template_opened_is_no_answer_but_a_short_reply_that_runs_on_is_one():
+    thinking = "I reply [[1]] if task A is harder. " + "Task A needs a carry. " * 20
+    for name, text, value in [("thinks", thinking, None), ("chats", "It is [[1]], because", 1)]:
+        judge = scripted(name, lambda _, text=text: make_reply(text, "s", "length"))
+        assert ask(judge, pairs(1))[0].value == value
+
+
 def test_the_last_line_of_a_list_that_was_cut_off_is_not_read():
     request = replace(Request("", "list"), tasks=("a", "b"))
     assert answers(scripted("s", lambda _: make_reply("1: 70%\n2: 1", "s", "length")), [request]) == ["1: 70%"]

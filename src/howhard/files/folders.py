@@ -23,7 +23,7 @@ TABLES = {
     "edit": ["edits.csv", "rewrites.csv"],
     "validate": ["validation.csv"],
     "rate": ["ratings.csv", "ratings.xlsx", "domains.csv", "judges.csv", "reasons.csv", "options.csv"],
-    "calibrate": ["difficulties.csv", "abilities.csv"],
+    "calibrate": ["difficulties.csv", "abilities.csv", "options.csv"],
 }
 JUDGES_STAGES = [f"stages/{stage}/*.parquet" for stage in ("replies", "judgements", "estimates")]
 

@@ -14,6 +14,7 @@ from howhard.files.pictures import pictures_in
 Reply = dict[str, Any]  # an OpenAI chat completion
 UNMEASURED = -9999.0  # what providers report for a token whose probability they did not keep
 BRACKETS = re.compile(r"\[\[\s*([^\[\]]*?)\s*\]\]", re.ASCII)  # an answer, as in [[0.5]]
+LONGEST_VERDICT = 300  # characters; a reply with [[x]] that goes on for longer is working something out
 _THINKING_STARTS = re.compile(r"<(?:think|thinking|thought)>|\[THINK\]|<\|channel\|>analysis")
 _THINKING_ENDS = re.compile(r"</(?:think|thinking|thought)>|\[/THINK\]|<\|channel\|>final<\|message\|>")
 # Finish reasons of a blocked answer. All but the first two are Gemini's.
@@ -97,7 +98,11 @@ def text_of(reply: Reply, prefill: str = "") -> str:
 
 def answer_of(reply: Reply, prefill: str = "") -> str:
     """The reply's text without the model's thinking. Thinking that was never finished holds no answer."""
-    after_thinking = _THINKING_ENDS.split(text_of(reply, prefill))[-1]
+    *thoughts, after_thinking = _THINKING_ENDS.split(text_of(reply, prefill))
+    cut_off = choice_of(reply).get("finish_reason") == "length"
+    # Some chat templates open the thinking in the prompt, so that the reply has no tag at all.
+    if cut_off and not thoughts and len(after_thinking) > LONGEST_VERDICT and BRACKETS.search(after_thinking):
+        return ""
     return _THINKING_STARTS.split(after_thinking)[0]
 
 
