@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from howhard.cli.options import Columns, Out, Replan, column_names, with_judge_options
 from howhard.errors import HowhardError
-from howhard.paths import default_folder, with_outbox
+from howhard.paths import name_of, with_outbox
 
 
 @with_judge_options
@@ -41,9 +41,11 @@ def rate(
     **judging: Any,
 ) -> None:
     """Rate new items; those with a known difficulty or p_correct set the scale."""
+    from howhard.files.folders import Job, output_folder
     from howhard.rating import findings, job, output
 
-    out = out or default_folder(f"{items.name.partition('.')[0]}-ratings")
+    this_job = Job("rate", tuple(filter(None, (items, anchors, responses, hypotheses))))
+    out = output_folder(out, f"{name_of(items)}-ratings", this_job)
     context = {"audience": audience, "subject": subject, "task_format": task_format, "time_limit": time_limit}
     given: dict[str, Any] = {name: value for name, value in context.items() if value is not None}
     ratings = job.rate(
@@ -66,7 +68,7 @@ def rate(
         judge_settings=with_outbox(judging["judge_settings"], out),
         **given,
     )
-    output.write_ratings(ratings, out)
+    output.write_ratings(ratings, out, this_job)
     print(*findings.findings(ratings), out / "ratings.csv", out / "report.html", sep="\n")
     if (ratings.domains.flag != "").any() or ratings.items.score.isna().all():
         raise HowhardError(findings.verdict(ratings)[0])

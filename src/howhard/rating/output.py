@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from howhard.files.folders import staged
+from howhard.files.folders import Job, staged
 from howhard.files.writer import write_csv, write_excel, write_text
 from howhard.rating.job import Ratings
 from howhard.rating.report import report
@@ -26,9 +26,9 @@ def _tables(ratings: Ratings) -> dict[str, pd.DataFrame]:
     return {name: rounded(table, 4) for name, table in tables.items()}
 
 
-def write_ratings(ratings: Ratings, out: Path) -> None:
-    """All the files, or none of them."""
-    with staged(out) as folder:
+def write_ratings(ratings: Ratings, out: Path, job: Job | None = None) -> None:
+    """All the files, or none of them. `job` names the inputs, which are never replaced."""
+    with staged(out, job or Job("rate")) as folder:
         for name, table in (tables := _tables(ratings)).items():
             write_csv(table, folder / f"{name}.csv")
         write_excel(tables["ratings"], folder / "ratings.xlsx")
