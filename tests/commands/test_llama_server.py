@@ -39,7 +39,9 @@ def settings(tmp_path_factory):
                     if httpx2.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success:
                         break
                 time.sleep(0.2)
-            yield {"model": MODEL, "base_url": f"http://127.0.0.1:{port}/v1", "open_brackets": True}
+            # It takes the likeliest token: by chance, so small a model could give too few usable answers.
+            greedy = {"open_brackets": True, "extra_body": {"top_k": 1}}
+            yield {"model": MODEL, "base_url": f"http://127.0.0.1:{port}/v1", **greedy}
         finally:
             server.kill()
             weights.unlink()
@@ -66,7 +68,7 @@ def test_notebook_03_gets_the_probabilities_that_the_model_gives_in_this_process
     local = choose_judges("local", {"model": MODEL})
     expected = decode_replies(elicit_all(local, questions, requests_for(questions, sample, folder.study)))
 
-    # Which token is drawn is chance. The soft value of a pair does not depend on it.
+    # The soft value of a pair does not depend on which token was drawn.
     gaps = (served.soft - expected.soft).abs()[served.format == "pairwise"].dropna()
     assert len(served) == len(questions) and len(gaps) >= 6
     assert gaps.max() < 0.01
