@@ -79,3 +79,11 @@ def test_no_input_is_replaced_and_each_file_has_its_own_folder(server):
         write_items(f"test.grade{grade}.csv", 10 * grade)
         assert rate(server, f"test.grade{grade}.csv") == 0
     assert [len(pd.read_csv(f"runs/test.grade{grade}-ratings/ratings.csv")) for grade in (3, 4)] == [30, 40]
+
+
+def test_a_rating_and_a_calibration_do_not_share_a_report(server):
+    answers = [[(pupil + item) % 3 > 0 for item in range(4)] for pupil in range(30)]
+    pd.DataFrame(answers, columns=list("abcd")).rename_axis("user_id").astype(int).to_csv("test.grade3.csv")
+    assert howhard("calibrate", "test.grade3.csv") == 0
+    assert "holds results of `howhard calibrate`" in rate(server, "items.csv", "--out", "runs/test.grade3")
+    assert not server.calls

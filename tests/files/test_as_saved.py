@@ -71,7 +71,7 @@ def test_a_row_that_sums_up_is_no_anchor_and_no_hypothesis(file, word):
 
 
 def test_an_item_may_be_called_total_or_mean(file):
-    assert len(read_items(file("item_id,text\ntotal,3 + 4\nmean,What is the mean of 2 and 4?\n"))) == 2
+    assert len(read_items(file("item_id,text\nTotal,3 + 4\ntotal,total\nMean,What is the mean of 2 and 4?\n"))) == 3
 
 
 def test_a_year_of_two_digits_is_not_in_the_future():

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from howhard.cli.options import Columns, Out, column_names
-from howhard.paths import default_folder
 
 
 def calibrate(
@@ -34,5 +33,4 @@ def calibrate(
         min_user_responses=min_user_responses,
         min_session_items=min_session_items,
     )
-    out = out or default_folder(log.name.partition(".")[0])
     print(calibrate_log(log, out, filters, column_names(column), day_first, key, max_points))

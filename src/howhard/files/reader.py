@@ -182,7 +182,8 @@ def _remark_positions(row: list[str], taken: dict[str, int]) -> dict[str, int]:
 def _without_totals(table: pd.DataFrame, required: Sequence[str], source: str) -> pd.DataFrame:
     """The table without rows that sum up others: "Total" in the first required column, and no text in the rest.
 
-    `Mean` or `Sum` can be a pupil's or an item's name, so these count only once, and in the last rows.
+    `Mean` or `Sum` can be a pupil's or an item's name, so these count only once, and in the last rows. In lower
+    case, all of them may be words that a vocabulary test asks.
     """
     if not required:
         return table
@@ -192,6 +193,7 @@ def _without_totals(table: pd.DataFrame, required: Sequence[str], source: str) -
         if re.fullmatch(_MEAN, name.strip(), re.IGNORECASE) and (names == name).sum() == 1:
             named.append(row)
     filler = rf"(?i)[-+]?[\d.,]*%?|{_TOTAL}|{_MEAN}"
+    named = [row for row in named if not names[row].islower()]
     rows = [row for row in named if all(re.fullmatch(filler, table.loc[row, name].strip()) for name in required)]
     if rows:
         print(f"{source}: row {', '.join(map(str, rows[:10]))} sums up other rows, and is left out.", file=sys.stderr)

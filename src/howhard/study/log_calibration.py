@@ -3,21 +3,20 @@
 from pathlib import Path
 
 from howhard.errors import InputError
-from howhard.files.folders import staged
+from howhard.files.folders import Job, output_folder, staged
 from howhard.files.responses import read_answers
 from howhard.files.writer import write_csv, write_text
+from howhard.paths import name_of
 from howhard.report.tables import rounded
 from howhard.study.calibration import Filters, calibrate, prepare
 from howhard.study.calibration_notes import fit_notes, flag_note
 from howhard.study.calibration_report import report
 from howhard.study.options import count_options, option_shares
 
-RESULTS = ["difficulties.csv", "abilities.csv", "options.csv", "report.html"]
-
 
 def calibrate_log(
     log: Path,
-    out: Path,
+    out: Path | None,
     filters: Filters,
     columns: dict[str, str],
     day_first: bool | None,
@@ -25,9 +24,8 @@ def calibrate_log(
     max_points: float | None = None,
 ) -> str:
     """Write the results to `out`, all or none of them, and return what to tell the user."""
-    for given in filter(None, (log, key)):
-        if given.resolve() in [(out / name).resolve() for name in RESULTS]:
-            raise InputError(f"The results would replace {given}. Choose another --out.")
+    job = Job("calibrate", (log, key) if key else (log,))
+    out = output_folder(out, name_of(log), job)
     responses = read_answers(log, columns, day_first, key, max_points)
     notes = list(responses.attrs["left_out"])
     try:
@@ -40,7 +38,7 @@ def calibrate_log(
     notes += [f"Left out {count:,} responses: {step}." for step, count in removed.items() if count]
     notes += fit_notes(prepared, calibration)
     items, options = calibration.difficulties, option_shares(prepared.log) if key else None
-    with staged(out) as folder:
+    with staged(out, job) as folder:
         write_csv(rounded(items, 6), folder / "difficulties.csv")
         write_csv(rounded(calibration.abilities, 4), folder / "abilities.csv")
         if options is not None:
