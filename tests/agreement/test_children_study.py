@@ -18,7 +18,8 @@ STUDY = load_study("children")
 
 def test_the_replay_gives_the_committed_tables(tmp_path):
     run_study("children", range(1, 7), tmp_path, "children")
-    committed = sorted((BUNDLED / "figures" / "children").glob("*.csv"))
+    made_elsewhere = ("validation", "pupils_saved")
+    committed = sorted(p for p in (BUNDLED / "figures" / "children").glob("*.csv") if p.stem not in made_elsewhere)
     assert [path.name for path in committed] == sorted(path.name for path in (tmp_path / "tables").iterdir())
     for path in committed:
         ours, theirs = (pd.read_csv(table) for table in (tmp_path / "tables" / path.name, path))

@@ -20,6 +20,9 @@ PINNED = {
     "gsm8k": (1319, "2cc0da171176355d", (197_850, 52_349, "2fa08d6f1db34ae7")),
     "bbh": (1646, "725832afa2e7e27c", (128_388, 56_517, "05d65c63b55523a8")),
     "winogrande": (1045, "b096eccc2a6db10e", None),
+    "naep": (350, "4cd196eac9af53ed", None),
+    "enem": (175, "9c13c20f2bf7de7b", None),
+    "kvl": (22_548, "3e8e413f52bfcc41", None),
 }
 
 

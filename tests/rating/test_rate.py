@@ -180,7 +180,8 @@ def test_the_bundled_file_replays_with_no_key(tmp_path, format):
     truth = pd.read_csv(BUNDLED / "data" / "example" / "truth.csv").set_index("item_id").difficulty
     new = pd.read_csv(tmp_path / "ratings.csv", index_col="item_id").query("known.isna()")
     assert len(new) == 52
-    assert len(pd.read_csv(tmp_path / "options.csv")) == 12 * 4
+    if not format:  # only lists give the options' shares
+        assert len(pd.read_csv(tmp_path / "options.csv")) == 12 * 4
     new = new[new.option_a.isna()]
     assert truth[new.index].between(new.low, new.high).mean() >= 0.85
     assert new.difficulty.corr(truth) > 0.5

@@ -7,6 +7,7 @@ from howhard.agreement.plots import headline
 from howhard.editing.plots import plot_models
 from howhard.editing.shifts import shift_table
 from howhard.explain.plots import plot_effects, plot_methods
+from howhard.rating.plots import agreement_by_domain
 from howhard.report.tables import committed, with_interval
 
 
@@ -30,6 +31,13 @@ def test_agreement():
     table = committed("children/headline").dropna(subset="low")
     dots = drawn(headline(table))
     for row in table.itertuples():
+        assert_shows(dots, row.domain.replace("_", " "), (row.rho, row.low, row.high))
+
+
+def test_validation():
+    table = committed("naep/validation")
+    dots = drawn(agreement_by_domain({"naep": table}, "title"))
+    for row in table.query("anchors == 0 and method in ['default', 'text length']").itertuples():
         assert_shows(dots, row.domain.replace("_", " "), (row.rho, row.low, row.high))
 
 

@@ -21,7 +21,7 @@ from howhard.judges.backends.protocol import open_client, request_body
 from howhard.judges.config import choose_judges, scripted
 from howhard.judges.decoding import decode
 from howhard.judges.difficulty import judge_all
-from howhard.judges.store import record, recorded
+from howhard.judges.recordings import record, recorded
 from howhard.study.settings import load_study
 from tests.support.loopback import sensible, serve
 

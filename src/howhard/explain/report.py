@@ -6,6 +6,7 @@ from howhard.explain import findings
 from howhard.explain.evaluation import hypothesis_table
 from howhard.explain.plots import plot_effects, plot_methods
 from howhard.judges.config import Judge
+from howhard.judges.models import described
 from howhard.report.pages import render
 from howhard.report.style import png
 from howhard.report.tables import with_interval
@@ -26,7 +27,7 @@ def report(
         found = {"text": row.hypothesis, "share": row.prevalence, "examples": examples}
         found["gap"] = with_interval(row.sep, row.low, row.high, signed=True)
         groups["harder" if row.low > 0 else "easier" if row.high < 0 else "unclear"].append(found)
-    notes = [f"Respondents: {study.respondents}. Judge: {judge.note or judge.model}.", study.note]
+    notes = [f"Respondents: {study.respondents}. Judge: {described(judge)}.", study.note]
     if (items.flag.fillna("") != "").any():
         notes.append(flag_note(items.fillna({"flag": ""})))
     return render(

@@ -14,6 +14,7 @@ from howhard.files.plans import Plan, hashed
 from howhard.judges.asking import FURTHER_DRAWS, gather
 from howhard.judges.config import Judge
 from howhard.judges.items import Item, showable, whole_items
+from howhard.judges.models import described
 from howhard.judges.spending import estimated_tokens, meter_of, tokens_in
 from howhard.rating.budget import JudgeRun, hard_if_need_be, planned_calls, quote, share_budget
 from howhard.rating.calls import Answers, Asker
@@ -134,7 +135,7 @@ def _ask(bank: Bank, run: JudgeRun, budget: int) -> tuple[pd.DataFrame, pd.DataF
         scores.append(fit.items.reset_index(names="item_id").assign(**names))
         lines.append(lines_of(given).assign(**names))
         counts = {
-            "note": run.judge.note or run.judge.model,
+            "note": described(run.judge),
             "calls": len(given),
             "prompt_tokens": sum(map(estimated_tokens, run.asker.requests(list(given)))),
             "unusable": sum(value is None for call, value in given.items() if call in answers),

@@ -95,7 +95,7 @@ def agreement_by_domain(tables: Mapping[str, pd.DataFrame], title: str) -> Figur
 
 def error_by_anchors(table: pd.DataFrame, published: Mapping[str, float]) -> Figure:
     """A line for each method in a validation.csv: its mean RMSE against the number of anchors."""
-    figure, (axis,) = panels("More anchors, and more predictors, give smaller errors", size=(7.5, 3.4))
+    figure, (axis,) = panels("The error of a rating, by the number of anchors", size=(7.5, 3.4))
     means = table[(table.domain == "mean") & (table.anchors > 0)].dropna(subset="rmse")
     for (judge, method), rows in means.groupby(["judge", "method"], sort=False):
         name = method if judge == NO_MODEL else f"{judge}: {method}"
@@ -103,7 +103,7 @@ def error_by_anchors(table: pd.DataFrame, published: Mapping[str, float]) -> Fig
     for name, value in published.items():
         axis.axhline(value, color=GREY, linestyle=":", linewidth=1)
         axis.annotate(name, (1.01, value), xycoords=("axes fraction", "data"), color=GREY, va="center", size=8)
-    axis.set(xscale="log", xlabel="anchors in each domain", ylabel="RMSE on the other items")
+    axis.set(xscale="log", xlabel="anchors in each domain", ylabel="RMSE on the other items", ylim=(0, None))
     axis.set_xticks(counts := means.anchors.unique(), [f"{count:,}" for count in counts])
     axis.minorticks_off()
     figure.legend(loc="outside lower left", ncols=2)

@@ -60,7 +60,7 @@ class Run:
                 study.data.model_dump(include={"item_columns", "log_columns", "day_first"}),
                 *map(file_hash, study.data.files),
                 study.filters.model_dump(exclude=unset),
-                *filter(None, [os.environ.get(ENCODING)]),
+                *filter(None, [os.environ.get(ENCODING), study.data.anchor_scale]),
             ],
             "sample": [study.seed, study.sample.model_dump()],
             "later": [study.model_dump(include={"context", "domains"}), sorted(map(file_hash, templates))],

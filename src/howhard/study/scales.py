@@ -53,7 +53,7 @@ def on_stated_scale(items: pd.DataFrame, scale: str | None, source: object) -> p
 
 
 def in_study_units(items: pd.DataFrame, scale: str | None, source: object) -> tuple[pd.DataFrame, list[str]]:
-    """As `on_stated_scale`, with a sentence if the values change: a study's prompts and strata need logit-like values."""
+    """As `on_stated_scale`, and a sentence if the values change: prompts and strata need values like logits."""
     items = on_stated_scale(items, scale, source)
     if scale != "own" or "difficulty" not in items:
         return items, []

@@ -1,0 +1,45 @@
+"""`howhard validate`: on a made-up bank with a scripted server, and the real studies from their recordings."""
+
+import json
+
+import pandas as pd
+import pytest
+from command_line import howhard as command
+from levels import bank, level, list_reply
+from loopback import serve
+from scipy.stats import spearmanr
+
+from benchmarks import list_controls
+from howhard.judges.request import make_reply
+from howhard.report.tables import committed
+
+
+def test_a_model_is_tested_on_a_users_bank_without_seeing_its_difficulties(tmp_path):
+    items = bank(48, anchors=48).round(4)
+    items.to_csv(tmp_path / "items.csv", index=False)
+    (tmp_path / "study.toml").write_text('resamples = 200\n[data]\nitems = "items.csv"\n[validation]\nanchors = [20]')
+    with serve(lambda body, **_: make_reply(list_reply(body["messages"][1]["content"]), "m")) as server:
+        options = ["--model", "m", "--base-url", server.url, "--out", tmp_path / "out"]
+        assert command("validate", tmp_path / "study.toml", *options) == 0
+    assert not any(f"{value:.4f}" in json.dumps(server.calls) for value in items.difficulty)
+    table = pd.read_csv(tmp_path / "out" / "validation.csv").query("domain == 'mean'")
+    unanchored, anchored = table[table.method == "default"].itertuples()
+    assert unanchored.rho == pytest.approx(spearmanr(items.text.map(level), items.difficulty).statistic, abs=0.02)
+    assert unanchored.calls == len(server.calls) == 5  # the screen, and two passes of two lists
+    assert anchored.n_items == 28 and 0.35 < anchored.rmse < 0.7  # the bank's noise has SD 0.5
+    assert set(table.method) == {"default", "number size", "text length"}
+
+
+@pytest.mark.download
+@pytest.mark.parametrize("study", ["naep", "enem", "children", "kvl"])
+def test_the_replay_gives_the_committed_table(tmp_path, study):
+    assert command("validate", study, "--out", tmp_path / "out") == 0
+    for path in (tmp_path / "out" / "tables").iterdir():
+        pd.testing.assert_frame_equal(pd.read_csv(path), committed(f"{study}/{path.stem}"), atol=2e-3, obj=path.name)
+    assert (tmp_path / "out" / "validation.csv").exists()
+
+
+@pytest.mark.download
+def test_the_controls_replay(tmp_path):
+    list_controls.main(out=tmp_path)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "controls.csv"), committed("naep/controls"), atol=1e-3)
