@@ -14,7 +14,7 @@ test: .venv/installed test-notebooks  # every test that needs no download
 	$(BIN)/pytest -q -n 2 tests
 
 test-notebooks: .venv/installed  # in order, since each reads what the last one wrote
-	rm -rf runs/example/stages
+	rm -rf runs/example/stages runs/example/ratings
 	$(BIN)/pytest -q $(NBVAL) notebooks
 
 lint: .venv/installed
@@ -23,7 +23,7 @@ lint: .venv/installed
 	$(BIN)/mypy src
 
 notebooks: .venv/installed  # store fresh outputs in the committed notebooks
-	rm -rf runs/example/stages
+	rm -rf runs/example/stages runs/example/ratings
 	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
 
 local: .venv/installed  # torch and transformers, for the in-process judge

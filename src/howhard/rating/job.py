@@ -133,6 +133,15 @@ def source_of(items: Source) -> Source:
     return EXAMPLE if isinstance(items, str | Path) and str(items) == "example" else items
 
 
+def items_to_rate(source: Source, columns: Mapping[str, str] | None = None) -> tuple[pd.DataFrame, list[str]]:
+    """The items with all their columns, and what a reader of their ratings must know about the file."""
+    table = read_items(source, columns, others=True)
+    notes, table.attrs = table.attrs["notes"], {}
+    if source is EXAMPLE:
+        notes.append("This is the bundled example: its known difficulties are those of SIMULATED pupils.")
+    return table, notes
+
+
 def asking_for(source: Source, plans: str | Path | None, format: str | None, **options: Any) -> Asking:
     """How to ask about the items in `source`. Without a `format`, that of a saved plan holds, or else the default."""
     folder = Path(plans) if plans else None
@@ -171,8 +180,7 @@ def rate(
     judges = list({one.id: one for one in choose_judges(judge, judge_settings)}.values())
     # Every input is read and checked before the first call.
     source = source_of(items)
-    table = read_items(source, columns, others=True)
-    notes, table.attrs = table.attrs["notes"], {}
+    table, notes = items_to_rate(source, columns)
     table, on_anchors = with_anchors(table, source, anchors, anchor_scale, use_flagged)
     numeric = user_columns(table, [predictors] if isinstance(predictors, str) else predictors, name_of(source))
     pilot, on_pilot = (None, []) if responses is None else pilot_log(table, read_answers(responses), name_of(responses))
