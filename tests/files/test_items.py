@@ -55,3 +55,9 @@ def test_known_difficulties_need_no_text(file):
     assert read_difficulties(file("item_id,difficulty,n\na,-1,9\n")).iloc[0].tolist() == ["a", "all", -1]
     with pytest.raises(InputError, match="neither"):
         read_difficulties(file("item_id,n\na,9\n"))
+
+
+def test_flags_and_our_own_ratings_are_known_under_capitalised_headers(file):
+    assert list(read_difficulties(file("Item_ID,Difficulty,Flag\na,1.5,misfit")).flag) == ["misfit"]
+    ratings = file("Item_ID,Difficulty,Low,High,Known\na,1.5,0.5,2.5,-0.25")
+    assert list(read_difficulties(ratings).difficulty) == [-0.25]

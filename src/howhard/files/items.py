@@ -86,10 +86,11 @@ def _read_item_table(path: Source, columns: Columns) -> pd.DataFrame:
 
 def _without_our_ratings(table: pd.DataFrame) -> pd.DataFrame:
     """In a file that `howhard rate` wrote, only the anchors' given values are known. The rest are estimates."""
-    if not ({"score", "rank", "pretest"} <= set(table) or {"difficulty", "low", "high"} <= set(table)):
+    lower = table.rename(columns=str.lower)
+    if not ({"score", "rank", "pretest"} <= set(lower) or {"difficulty", "low", "high"} <= set(lower)):
         return table
     given = {"known": "difficulty", "known_se": "se", "known_p": "p_correct"}
-    return table.drop(columns=[*KNOWN, *RATING_COLUMNS], errors="ignore").rename(columns=given)
+    return lower.drop(columns=[*KNOWN, *RATING_COLUMNS], errors="ignore").rename(columns=given)
 
 
 def _with_marks(text: str, pictures: ItemPictures) -> str:
@@ -136,7 +137,7 @@ def read_difficulties(path: Source, columns: Columns = None) -> pd.DataFrame:
 
     A `flag` from `howhard calibrate` is kept.
     """
-    table = _without_our_ratings(read_table(path, ["item_id"], ["domain", *KNOWN], columns, remarks=True))
+    table = _without_our_ratings(read_table(path, ["item_id"], ["domain", *KNOWN, "flag"], columns, remarks=True))
     known = _by_item(table.filter(["item_id", "domain", *KNOWN, "flag"]), ["flag"])
     if "difficulty" not in known and "p_correct" not in known:
         raise InputError(f"{table.attrs['source']} gives neither a difficulty nor a p_correct.")

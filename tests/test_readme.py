@@ -1,0 +1,42 @@
+"""The README's findings are the numbers of the committed tables."""
+
+from howhard.paths import BUNDLED
+from howhard.report.tables import committed, with_interval
+
+README = " ".join((BUNDLED / "README.md").read_text(encoding="utf-8").split())
+
+
+def short(text):
+    return text.replace("0.", ".")
+
+
+def mean_of(study, method="default", anchors=0):
+    table = committed(f"{study}/validation")
+    (row,) = table[(table.domain == "mean") & (table.method == method) & (table.anchors == anchors)].itertuples()
+    return row
+
+
+def agreement(row):
+    return short(with_interval(row.rho, row.low, row.high))
+
+
+def test_lists_and_anchors():
+    children, wrong_option = mean_of("children"), committed("naep/distractors").iloc[0]
+    assert f"{agreement(mean_of('naep'))} on US history" in README
+    assert f"{agreement(mean_of('enem'))} on Brazil" in README
+    assert f"{children.calls:.0f} calls reach {agreement(children)}" in README
+    assert short(f"stems alone it reaches {mean_of('naep', 'stems alone').rho:.2f}") in README
+    assert f"in {wrong_option.named:.0%} of the items; a guess would in {wrong_option.chance:.0%}" in README
+    assert f"typical error is then {mean_of('kvl', anchors=100).rmse:.2f}" in README
+
+
+def test_all_pairs():
+    means = committed("children/headline").query("domain == 'mean'").set_index("judge")
+    assert f"design reach {agreement(means.loc['model-labelled'])}" in README
+    assert short(f"scores {means.rho['smollm2-1.7b']:.2f} and {means.rho['smollm2-360m']:.2f}") in README
+
+
+def test_hypotheses():
+    r2 = {name: committed(f"{name}/prediction").set_index("method").r2 for name in ("gsm8k", "bbh", "winogrande")}
+    ours = [f"{table['hypotheses']:.2f}" for table in r2.values()]
+    assert short("is {} on GSM8K, {} on BBH and {} on WinoGrande".format(*ours)) in README
