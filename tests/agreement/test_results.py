@@ -6,9 +6,9 @@ import pytest
 from scipy.stats import spearmanr
 
 from howhard.agreement import findings
-from howhard.agreement.correlations import agreement, effect, only, over_baselines, true_false
+from howhard.agreement.correlations import agreement, by_pass, effect, only, over_baselines, true_false
 from howhard.agreement.elicitation import decode_replies, design, elicit, requests_for
-from howhard.agreement.estimates import score_items
+from howhard.agreement.estimates import score_items, transitivity
 from howhard.agreement.references import by_truth, with_criterion
 from howhard.agreement.sampling import draw_sample
 from howhard.errors import InputError
@@ -65,6 +65,27 @@ def test_an_item_whose_every_pair_is_refused_stays_missing():
     estimates = only(judged(bank(8), script, top_k=5), format="pairwise", decision="hard", shots="zero-shot")
     assert list(estimates.item_id[estimates.score.isna()]) == ["004"]
     assert "7 missing" in estimates.remark.iloc[0]
+
+
+def test_hard_answers_are_averaged_over_passes_and_the_interval_allows_for_a_bad_pass():
+    def script(request):
+        if "item" not in request.fields:
+            return "[[1]]"
+        number = int(request.fields["item"])
+        return f"[[0.{number if request.draw == 0 else 9 - number}]]"  # the first pass is backwards
+
+    estimates = only(judged(bank(10), script, absolute_draws=4), format="absolute", shots="zero-shot")
+    hard, soft = agreement(estimates, 1000, 0).cells.itertuples()
+    assert list(by_pass(estimates, 100, 0).rho) == pytest.approx([-1, 1, 1, 1])
+    assert (hard.rho, hard.high, soft.rho, soft.low) == pytest.approx((0.5, 1, 1, 1))
+    assert hard.low <= 0  # resampling the items alone would give 0.5 every time
+
+
+def test_cycles_are_counted_among_the_triples_that_were_fully_judged():
+    pairs = pd.DataFrame({"first": list("abaaab"), "second": list("bccedd"), "hard": [1, 1, 0, np.nan, 1, 1]})
+    pairs = pairs.assign(judge="j", format="pairwise", shots="zero-shot", domain="d")
+    assert list(transitivity(pairs).iloc[0]) == [2, 1, 0.5]  # a > b > c > a is a cycle, and a > b > d is none
+    assert list(transitivity(pairs.assign(hard=pairs.hard * 0)).iloc[0]) == [2, 0, 0]
 
 
 @pytest.fixture(scope="module")

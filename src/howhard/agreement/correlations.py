@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from howhard.agreement.estimates import CELL
-from howhard.stats.bootstrap import bootstrap_spearman, interval
+from howhard.files.plans import hashed
+from howhard.stats.bootstrap import bootstrap_spearman, interval, resamples_of
 from howhard.study.baselines import NO_MODEL
 
 FACTORS = {"format": ("pairwise", "absolute"), "decision": ("soft", "hard"), "shots": ("few-shot", "zero-shot")}
@@ -44,8 +45,7 @@ class Agreement:
         groups, means = self.cells.groupby(list(by), sort=False), []
         for number in range(groups.ngroups):
             part = self.draws[((groups.ngroup() == number) & self.cells.rho.notna()).to_numpy()]
-            with np.errstate(invalid="ignore"):
-                means.append(np.nansum(part, axis=0) / np.isfinite(part).sum(axis=0))
+            means.append(_mean_of_defined(part))
         table = groups.rho.agg(rho="mean", cells="count")
         table[["low", "high"]] = interval(pd.DataFrame(np.transpose(means))).to_numpy()
         return table[["rho", "low", "high", "cells"]].reset_index()
@@ -59,15 +59,45 @@ class Agreement:
         return Agreement(cells.assign(rho=rho), self.draws[ours] - other.draws[theirs])
 
 
-def agreement(estimates: pd.DataFrame, n_resamples: int, seed: int) -> Agreement:
-    """Spearman's rho for each judge, configuration and domain. All of them share a domain's resamples."""
-    numbered = estimates.assign(condition=estimates.groupby(CELL, sort=False).ngroup())
+def _mean_of_defined(draws: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
+    """The weighted mean of the rows, in each resample over those rows that have a value."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(draws * weights, axis=0) / (np.isfinite(draws) * weights).sum(axis=0)
+
+
+def pass_correlations(estimates: pd.DataFrame, n_resamples: int, seed: int) -> Agreement:
+    """Spearman's rho for each judge, configuration, domain and pass. All of them share a domain's resamples."""
+    estimates = estimates.assign(pass_number=estimates.reindex(columns=["pass_number"]).fillna(1).astype(int))
+    numbered = estimates.assign(condition=estimates.groupby([*CELL, "pass_number"], sort=False).ngroup())
     result = bootstrap_spearman(numbered, n_resamples, seed)
-    labels = numbered.drop_duplicates(["domain", "condition"])[["domain", "condition", *CELL, "remark"]]
+    labels = numbered.drop_duplicates(["domain", "condition"])[["domain", "condition", *CELL, "pass_number", "remark"]]
     cells = result.summary.merge(labels, how="left").fillna({"remark": ""}).sort_values("condition", kind="stable")
+    return Agreement(cells.drop(columns="condition").reset_index(drop=True), result.draws.to_numpy().T[cells.index])
+
+
+def agreement(estimates: pd.DataFrame, n_resamples: int, seed: int) -> Agreement:
+    """Spearman's rho for each judge, configuration and domain, as the mean over the judge's passes.
+
+    Each resample draws the passes again as well as the items, so the intervals allow for both.
+    """
+    passes, rows = pass_correlations(estimates, n_resamples, seed), []
+    groups = passes.cells.groupby([*CELL, "domain"], sort=False)
+    for (judge, format, _, shots, _), group in groups:
+        # The domain is not in the seed: one pass may span all domains, and is then lucky in all of them.
+        counts = resamples_of(len(group), n_resamples, hashed(seed, judge, format, shots))[1:]
+        rows.append(_mean_of_defined(passes.draws[group.index], counts.T))
+    draws = np.array(rows)
+    cells = groups.agg(rho=("rho", "mean"), n_items=("n_items", "max"), remark=("remark", "first")).reset_index()
+    cells[["low", "high"]] = interval(pd.DataFrame(draws.T)).to_numpy()
     cells.loc[cells.rho.isna() & (cells.n_items > 0), "remark"] = "undefined: all scores are equal"
     columns = ["judge", "domain", "format", "decision", "shots", "rho", "low", "high", "n_items", "remark"]
-    return Agreement(cells[columns].reset_index(drop=True), result.draws.to_numpy().T[cells.index])
+    return Agreement(cells[columns], draws)
+
+
+def by_pass(estimates: pd.DataFrame, n_resamples: int, seed: int) -> pd.DataFrame:
+    """Each single pass's mean over domains, for the hard answers of judges that were asked several times."""
+    table = pass_correlations(estimates, n_resamples, seed).mean([*CELL, "pass_number"])
+    return table[table.duplicated(CELL, keep=False)].reset_index(drop=True)
 
 
 def effect(result: Agreement, factor: str) -> pd.DataFrame:

@@ -11,11 +11,12 @@ from pydantic_core import from_json
 from howhard.errors import InputError
 from howhard.judges.asking import gather
 from howhard.judges.config import Judge
+from howhard.judges.decoding import Format, parse_answer
 from howhard.judges.designs import all_pairs
 from howhard.judges.difficulty import draw_judgements, judgement, judgement_prompt
 from howhard.judges.draws import Draw
 from howhard.judges.items import whole_items
-from howhard.judges.request import Request, text_of
+from howhard.judges.request import Request, answer_of, text_of
 from howhard.judges.spending import estimated_tokens, price
 from howhard.study.settings import Study
 
@@ -84,12 +85,24 @@ def reply_texts(replies: pd.DataFrame) -> list[str]:
     return [text_of(from_json(raw) or {}, prefill) for raw, prefill in zip(replies.reply, replies.prefill, strict=True)]
 
 
+def _decoded(calls: list[tuple], format: Format, sampled: bool) -> dict:
+    """One question's values from its calls, each of which ends in the raw reply and its prefill."""
+    replies = [(from_json(reply), prefill) for *_, reply, prefill in calls]
+    decoded = judgement(replies, format, sampled)
+    # With token probabilities, a further call only completes the first, and is no pass of its own.
+    written = [parse_answer(answer_of(reply or {}, prefill), format) for reply, prefill in replies] if sampled else []
+    return vars(decoded) | {"passes": [answer for answer in written if answer is not None] or [decoded.hard]}
+
+
 def decode_replies(replies: pd.DataFrame) -> pd.DataFrame:
-    """A row per judge and question: hard, soft, how the soft value came about or why a value is missing."""
+    """A row per judge and question: hard, soft, how the soft value came about or why a value is missing.
+
+    `passes` lists every hard answer of a judge that was asked the question several times. `hard` is the first.
+    """
     columns = ("judge", "question", "format", "sampled", "reply", "prefill")
     rows = zip(*(replies[name].tolist() for name in columns), strict=True)
     values = [
-        vars(judgement([(from_json(reply), prefill) for *_, reply, prefill in calls], format, sampled))
+        _decoded(list(calls), format, sampled)
         for (_, _, format, sampled), calls in groupby(rows, key=lambda row: row[:4])
     ]
     by_question = replies.groupby(["judge", "question"], sort=False)

@@ -10,16 +10,23 @@ CELL = ["judge", "format", "decision", "shots"]
 LEAST_ANSWERED = 0.5  # a cell with more of its judgements missing gets no scores
 
 
-def _scores(judgements: pd.DataFrame, decision: str, sampled: bool) -> tuple[pd.DataFrame, str]:
-    """item_id, score and se from one domain's judgements in one cell, and what a reader must know of them."""
-    values, absolute = judgements[decision], (judgements["second"] == "").all()
+def _passes(judgements: pd.DataFrame, decision: str) -> list[pd.Series]:
+    """The values of each pass. Soft values already combine the passes, so they make one."""
+    if decision == "soft" or "passes" not in judgements:  # version 0.1 kept the first pass only
+        return [judgements[decision]]
+    table = pd.DataFrame(map(list, judgements.passes), judgements.index, dtype=float)
+    return [table[number] for number in table]
+
+
+def _scores(judgements: pd.DataFrame, values: pd.Series, notes: list[str]) -> tuple[pd.DataFrame, str]:
+    """item_id, score and se from one pass over one domain in one cell, and what a reader must know of them."""
+    absolute = (judgements["second"] == "").all()
     ids = sorted({*judgements["first"], *judgements["second"]} - {""})
     empty = pd.DataFrame({"item_id": ids, "score": np.nan, "se": np.nan})
     if values.notna().mean() < LEAST_ANSWERED:
         return empty, f"not filled: {judgements.reason[values.isna()].mode()[0]}"
-    notes = ["sampled"] if sampled and decision == "soft" else []
     if values.hasnans:
-        notes.append(f"{values.isna().sum()} missing")
+        notes = [*notes, f"{values.isna().sum()} missing"]
     if absolute:
         return pd.DataFrame({"item_id": judgements["first"], "score": 1 - values, "se": np.nan}), ", ".join(notes)
     try:
@@ -30,20 +37,43 @@ def _scores(judgements: pd.DataFrame, decision: str, sampled: bool) -> tuple[pd.
 
 
 def score_items(judgements: pd.DataFrame) -> pd.DataFrame:
-    """judge, format, decision, shots, domain, item_id, score (larger is harder), se, remark."""
+    """judge, format, decision, shots, domain, pass_number, item_id, score (larger is harder), se, remark."""
     tables = []
     for (judge, format, shots, domain), group in judgements.groupby(["judge", "format", "shots", "domain"], sort=False):
         for decision in ("hard", "soft"):
-            scores, remark = _scores(group, decision, bool(group.sampled.any()))
+            notes = ["sampled"] if decision == "soft" and group.sampled.any() else []
             cell = {"judge": judge, "format": format, "decision": decision, "shots": shots, "domain": domain}
-            tables.append(scores.assign(**cell, remark=remark))
-    return pd.concat(tables, ignore_index=True)[[*CELL, "domain", "item_id", "score", "se", "remark"]]
+            for number, values in enumerate(_passes(group, decision), 1):
+                scores, remark = _scores(group, values, notes)
+                tables.append(scores.assign(**cell, pass_number=number, remark=remark))
+    return pd.concat(tables, ignore_index=True)[[*CELL, "domain", "pass_number", "item_id", "score", "se", "remark"]]
 
 
 def position_bias(judgements: pd.DataFrame) -> pd.DataFrame:
     """The order within a pair is random, so a judge without a bias calls the first item harder half the time."""
     pairs = judgements[judgements.format == "pairwise"].groupby(["judge", "shots"], sort=False)
     return pairs.hard.agg(pairs="count", first_called_harder="mean")
+
+
+def transitivity(judgements: pd.DataFrame) -> pd.DataFrame:
+    """How many triples of items had all three pairs judged, and in how many the hard answers run in a circle.
+
+    Answers that follow one ranking have no cycle. Coin tosses have one in a quarter of the triples.
+    """
+    rows = []
+    pairs = judgements[(judgements.format == "pairwise") & judgements.hard.notna()]
+    for (judge, shots, domain), group in pairs.groupby(["judge", "shots", "domain"], sort=False):
+        codes, ids = pd.factorize(pd.concat([group["first"], group["second"]]))
+        first, second = codes.reshape(2, -1)
+        wins = np.zeros((len(ids), len(ids)))
+        wins[first, second], wins[second, first] = group.hard, 1 - group.hard
+        met = wins + wins.T
+        # The diagonal of a cubed matrix counts the ways back to an item in three steps.
+        triples, cycles = np.trace(met @ met @ met) / 6, np.trace(wins @ wins @ wins) / 3
+        rows.append((judge, shots, domain, round(triples), round(cycles)))
+    table = pd.DataFrame(rows, columns=["judge", "shots", "domain", "triples", "cycles"])
+    table = pd.concat([table, table.assign(domain="(total)")]).groupby(["judge", "shots", "domain"], sort=False).sum()
+    return table.assign(share=table.cycles / table.triples)
 
 
 def decoding_summary(judgements: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from howhard.study.baselines import BASELINES, NO_MODEL
 
 def baselines(items: pd.DataFrame) -> pd.DataFrame:
     """Scores that need no model, in the shape of a judge's estimates."""
-    cell = {"format": NO_MODEL, "decision": "-", "shots": "-", "remark": ""}
+    cell = {"format": NO_MODEL, "decision": "-", "shots": "-", "pass_number": 1, "remark": ""}
     ids = items[["domain", "item_id"]]
     return pd.concat(
         [ids.assign(judge=name, **cell, score=as_seen(items).text.map(rule)) for name, rule in BASELINES.items()]
