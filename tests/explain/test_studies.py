@@ -69,6 +69,6 @@ def test_a_live_judge_that_finds_nothing_gives_a_report_that_says_so(tmp_path):
 @pytest.mark.parametrize("name", REAL)
 def test_a_real_study_replays_to_its_committed_tables(name, tmp_path):
     explain(name, "--out", tmp_path)
-    for table in ("splits", "fit_curve", "hypotheses", "ablations", "prediction", "combination"):
+    for table in ("splits", "fit_curve", "hypotheses", "ablations", "prediction", "combination", "answer_key"):
         replayed = pd.read_csv(tmp_path / "tables" / f"{table}.csv")
         pd.testing.assert_frame_equal(replayed, committed(f"{name}/{table}"), atol=2e-3)

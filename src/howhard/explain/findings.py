@@ -3,9 +3,9 @@
 import pandas as pd
 
 from howhard.explain.discovery import Discovery
-from howhard.explain.prediction import ADDED, BEST, OURS
+from howhard.explain.prediction import ADDED, BEST, FEW_SHOT, OURS
 from howhard.explain.proposing import ROUND
-from howhard.report.tables import row_with_interval
+from howhard.report.tables import cell_text, row_with_interval
 from howhard.stats.ceiling import r2_ceiling
 
 
@@ -68,6 +68,21 @@ def clearest(tables: dict[str, pd.DataFrame], count: int) -> pd.DataFrame:
     table = table.assign(distance=table.low.combine(-table.high, max)).sort_values("distance", ascending=False)
     table = table.groupby("study").head(count).loc[list(tables)].droplevel("rank")
     return table[["hypothesis", "prevalence", "sep", "low", "high", "cohens_d", "judge", "respondents"]]
+
+
+def beside_paper(predictions: dict[str, pd.DataFrame], keys: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Test R² with a column for each study, from its prediction.csv and its answer_key.csv."""
+    columns = {}
+    for study, table in predictions.items():
+        ours, judge = (table.set_index("method").loc[method] for method in (OURS, FEW_SHOT))
+        columns[study] = {
+            "hypotheses, in the paper": cell_text(ours.paper),
+            "hypotheses": row_with_interval(ours, "r2"),
+            "hypotheses not naming the key": row_with_interval(keys[study].iloc[-1], "r2"),
+            "few-shot judge, scored as in the paper": cell_text(judge.r2_single),
+            "few-shot judge, averaged and rescaled": row_with_interval(judge, "r2"),
+        }
+    return pd.DataFrame(columns)
 
 
 def verdict(table: pd.DataFrame) -> str:

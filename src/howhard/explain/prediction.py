@@ -22,7 +22,8 @@ from howhard.stats.bootstrap import estimate_and_interval, resamples_of
 from howhard.stats.regression import ols_predictions, r2_draws
 from howhard.study.settings import Study
 
-OURS, ADDED, BEST, PAIRWISE = "hypotheses", " + hypotheses", "best combination", "pairwise judge"
+OURS, ADDED, BEST = "hypotheses", " + hypotheses", "best combination"
+FEW_SHOT, PAIRWISE = "few-shot judge", "pairwise judge"
 Fit = Callable[[pd.DataFrame, pd.Series, pd.Index], pd.Series]
 
 
@@ -55,7 +56,7 @@ def blended(scores: pd.DataFrame, difficulty: pd.Series, blend: pd.Index) -> tup
 
 def _judged_scores(judge: Judge, study: Study, items: pd.DataFrame) -> dict[str, pd.DataFrame]:
     methods = [
-        ("few-shot judge", few_shot_scores, study.explain.few_shot_draws),
+        (FEW_SHOT, few_shot_scores, study.explain.few_shot_draws),
         (PAIRWISE, pairwise_scores, study.explain.pairs_per_item),
     ]
     jobs = {method: partial(score, judge, study, items) for method, score, count in methods if count}
