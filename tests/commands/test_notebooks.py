@@ -50,7 +50,7 @@ def edit(path, old, new):
 
 def test_plain_papermill_from_the_root_then_nbval_from_the_notebooks_folder(tmp_path):
     shutil.copytree(BUNDLED / "notebooks", tmp_path / "notebooks")
-    assert "Run 02_sampling.ipynb" in papermill(3, cwd=tmp_path).stderr
+    assert "Run 01_calibration.ipynb" in papermill(3, cwd=tmp_path).stderr
     assert "no parameter 'jugde'. Did you mean 'judge'?" in papermill(3, "-p", "jugde", "x", cwd=tmp_path).stderr
     for number, *parameters in [
         [1],

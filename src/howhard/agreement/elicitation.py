@@ -42,13 +42,18 @@ def design(sample: pd.DataFrame, seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=QUESTION)
 
 
+def prompt_texts(items: pd.DataFrame) -> list[str]:
+    """Each item as it stands in a prompt."""
+    return [item.with_key for item in whole_items(items)]
+
+
 def requests_for(questions: pd.DataFrame, sample: pd.DataFrame, study: Study) -> list[Request]:
     """The request for each row of `questions`."""
     requests = []
     rows = zip(*(questions[column].tolist() for column in QUESTION), strict=True)
     for (domain, format, shots), group in groupby(rows, key=lambda row: row[:3]):
         items = sample[sample.domain == domain]
-        items = items.assign(text=[item.with_key for item in whole_items(items)])
+        items = items.assign(text=prompt_texts(items))
         examples = items[items.role == "example"][["text", "percent"]].to_dict("records")
         context = study.context_of(domain).for_items(items).fields(domain)
         request = judgement_prompt(format, context, examples if shots == "few-shot" else (), study.prompts)

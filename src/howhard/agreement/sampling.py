@@ -1,4 +1,4 @@
-"""Which items a study's judges see (paper 1, section 3.1), kept as a plan."""
+"""Which items a study's judges see (paper 1, section 3.1)."""
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,16 @@ def planned_sample(study: Study, bank: pd.DataFrame, replan: bool = False) -> pd
     if _has_moved(plan, bank) and _has_moved(plan, calibrated_bank(as_first_planned(study))):
         raise InputError(f"{study.plan('sample')} was planned with other difficulties. Pass --replan to plan again.")
     return plan.merge(bank, on=["domain", "item_id"])
+
+
+def trial_sample(study: Study, bank: pd.DataFrame, seed: int | None, per_stratum: int | None) -> pd.DataFrame:
+    """A sample with another seed or size, marked as a `trial`. The study's plan is left as it is."""
+    for name, value, least in (("seed", seed, 0), ("per_stratum", per_stratum, 1)):
+        if value is not None and not (isinstance(value, int) and value >= least):
+            raise InputError(f"The parameter `{name}` must be None or a whole number from {least} up, not {value!r}.")
+    settings = study.sample.model_copy(update={"per_stratum": per_stratum or study.sample.per_stratum})
+    drawn = draw_sample(bank, settings, study.seed if seed is None else seed)
+    return drawn.merge(bank, on=["domain", "item_id"]).assign(trial=True)
 
 
 def _has_moved(plan: pd.DataFrame, bank: pd.DataFrame) -> bool:

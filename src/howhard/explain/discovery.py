@@ -50,18 +50,11 @@ def shuffled_difficulties(items: pd.DataFrame, seed: int) -> pd.DataFrame:
     return items.assign(**{column: items[column].to_numpy()[source] for column in ("difficulty", "relative_se")})
 
 
-def discover(study: Study, judge: Judge, replan: bool = False, shuffle: bool = False) -> Discovery:
-    """Propose on the generation set, select on the verification set, and only then look at the test set."""
-    settings, items = study.explain, planned_items(study, replan)
-    rounds = planned_rounds(study, items, replan)
-    candidates = propose(judge, study, items, rounds)
-    merged = merge(judge, study, planned_groups(study, judge, candidates, replan))
-    candidates = candidates.merge(merged, on="candidate")
-    pool = choose_pool(candidates, settings.max_pool.get(judge.name), study.seed)
-
-    items = shuffled_difficulties(items, study.seed) if shuffle else items
-    verification, others = items[items.split == "verification"], items[items.split != "verification"]
-    verified = match_hypotheses(judge, pool, verification, settings.block, study.prompts)
+def planned_ranking(
+    study: Study, judge: Judge, items: pd.DataFrame, verified: pd.DataFrame, replan: bool = False, shuffle: bool = False
+) -> pd.DataFrame:
+    """hypothesis, frequency, selected: stability selection on the verification set. A control is not saved."""
+    settings, verification = study.explain, items[items.split == "verification"]
 
     def select() -> pd.DataFrame:
         difficulty = verification.set_index("item_id").difficulty
@@ -70,9 +63,29 @@ def discover(study: Study, judge: Judge, replan: bool = False, shuffle: bool = F
     rule = (study.seed, settings.subsamples, settings.min_frequency, settings.max_selected)
     inputs = [verified.to_csv(lineterminator="\n"), verification.shown.tolist(), rule]
     ranking = select() if shuffle else judge_plan(study, judge, "selection", inputs).read_or_make(select, replan)
-    ranking = ranking.astype({"hypothesis": str, "frequency": float, "selected": bool})
+    return ranking.astype({"hypothesis": str, "frequency": float, "selected": bool})
+
+
+def match_selected(
+    study: Study, judge: Judge, items: pd.DataFrame, verified: pd.DataFrame, ranking: pd.DataFrame
+) -> pd.DataFrame:
+    """All items by the selected hypotheses. The judge is asked about the generation and test sets."""
     selected = ranking.hypothesis[ranking.selected].tolist()
-    asked = pool if settings.match_whole_pool else selected
-    beyond = match_hypotheses(judge, asked, others, settings.block, study.prompts)
-    matches = pd.concat([verified[selected], beyond[selected]]).reindex(items.item_id)
+    asked = list(verified) if study.explain.match_whole_pool else selected
+    beyond = match_hypotheses(judge, asked, items[items.split != "verification"], study.explain.block, study.prompts)
+    return pd.concat([verified[selected], beyond[selected]]).reindex(items.item_id)
+
+
+def discover(study: Study, judge: Judge, replan: bool = False, shuffle: bool = False) -> Discovery:
+    """Propose on the generation set, select on the verification set, and only then look at the test set."""
+    settings, items = study.explain, planned_items(study, replan)
+    items = shuffled_difficulties(items, study.seed) if shuffle else items
+    rounds = planned_rounds(study, items, replan)
+    candidates = propose(judge, study, items, rounds)
+    merged = merge(judge, study, planned_groups(study, judge, candidates, replan))
+    candidates = candidates.merge(merged, on="candidate")
+    pool = choose_pool(candidates, settings.max_pool.get(judge.name), study.seed)
+    verified = match_hypotheses(judge, pool, items[items.split == "verification"], settings.block, study.prompts)
+    ranking = planned_ranking(study, judge, items, verified, replan, shuffle)
+    matches = match_selected(study, judge, items, verified, ranking)
     return Discovery(items, rounds, candidates, verified, ranking, matches)

@@ -2,16 +2,14 @@
 
 import pandas as pd
 
-from howhard.explain.discovery import Discovery
 from howhard.explain.prediction import ADDED, BEST, FEW_SHOT, OURS
 from howhard.explain.proposing import ROUND
 from howhard.report.tables import cell_text, row_with_interval
 from howhard.stats.ceiling import r2_ceiling
 
 
-def pool_notes(found: Discovery) -> list[str]:
-    candidates, pool = found.candidates, found.verified.shape[1]
-    asked, answered = (len(table[ROUND].drop_duplicates()) for table in (found.rounds, candidates))
+def pool_notes(rounds: pd.DataFrame, candidates: pd.DataFrame, pool: int) -> list[str]:
+    asked, answered = (len(table[ROUND].drop_duplicates()) for table in (rounds, candidates))
     merged = candidates.hypothesis.nunique()
     cap = (
         f"To save labelling, the study caps this judge's pool at the {pool} that the most rounds proposed. "

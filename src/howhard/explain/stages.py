@@ -7,6 +7,7 @@ from howhard.explain.discovery import Discovery
 from howhard.judges.config import Judge
 from howhard.report.tables import committed
 from howhard.study.runs import Run
+from howhard.study.stages import require_stage
 
 REAL = ("gsm8k", "bbh", "winogrande")
 _MARK = "has: "  # keeps a hypothesis apart from the items' own columns
@@ -18,6 +19,7 @@ def write_matched(run: Run, judge: Judge, found: Discovery) -> None:
 
 def read_matched(run: Run, judge: Judge) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The items, and their matches to the selected hypotheses."""
+    require_stage(run, "matched")
     table = run.read("matched")
     if (other := table.judge.iloc[0]) != judge.name:
         raise InputError(f"The hypotheses in {run.folder} are {other}'s. Run 09_hypotheses.ipynb with {judge.name}.")

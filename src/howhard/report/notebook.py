@@ -3,12 +3,14 @@
 import ast
 import base64
 import html
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import TracebackType
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from howhard.errors import InputError
+from howhard.errors import HowhardError, InputError
 from howhard.files.settings import unknown
 
 if TYPE_CHECKING:
@@ -20,12 +22,24 @@ def _assigned(cell: str) -> set[str]:
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
+def _show_briefly(shell: Any, kind: type, error: Any, trace: TracebackType, tb_offset: int | None = None) -> None:
+    """Show one of our errors as its message alone, with the notebook's parameters in place of command options."""
+
+    def as_parameter(option: re.Match[str]) -> str:
+        return f"the parameter `{option[1]}`" if option[1] in shell.user_ns else option[0]
+
+    # Only what is shown changes: the commands pass the error's own message on to their users.
+    error._render_traceback_ = lambda: [f"{kind.__name__}: " + re.sub(r"--([a-z]+)(?![\w-])", as_parameter, str(error))]
+    shell.showtraceback((kind, error, trace))
+
+
 def start() -> None:
-    """Refuse a misspelt parameter, of which papermill only warns, and fix how tables are shown."""
+    """Keep errors short, refuse a misspelt parameter, of which papermill only warns, and fix how tables are shown."""
     from IPython import get_ipython
 
     if not (shell := get_ipython()):
         return
+    shell.set_custom_exc((HowhardError,), _show_briefly)
     cells = shell.user_ns["In"]
     if len(cells) > 2 and cells[2].startswith("# Parameters\n"):
         declared = _assigned(cells[1])
