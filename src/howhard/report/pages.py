@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters["cell"] = cell_text
 _TEMPLATES.filters["base64"] = lambda data: base64.b64encode(data).decode()
+# Cells hold users' text, so only plain arithmetic is ever read as LaTeX.
+_SUM = re.compile(r"<td>\$((?:[\d ()+=.,-]|\\(?:div|times|cdot)\b)+)\$</td>")
 
 
 def render(template: str, title: str, script: str = "", **values: Any) -> str:
@@ -52,6 +55,13 @@ class _Renderer(mistune.HTMLRenderer):
         return super().link(text, url) if url.startswith("https:") else text
 
 
+def _readable_tables(page: str) -> str:
+    """pandas' HTML with missing values blank, headings that can wrap, and sums drawn as formulas."""
+    page = re.sub(r"<td>(NaN|&lt;NA&gt;)</td>", "<td></td>", page)
+    page = re.sub(r"<th\b[^>]*>[^<]*", lambda heading: heading[0].replace("_", "_<wbr>"), page)
+    return _SUM.sub(lambda cell: f"<td>{convert(cell[1])}</td>", page)
+
+
 def notebooks_page(title: str, paths: Sequence[Path]) -> str:
     """The prose and the results of executed notebooks, without their code."""
     import nbformat  # slow to import, and other reports do not need it
@@ -62,4 +72,4 @@ def notebooks_page(title: str, paths: Sequence[Path]) -> str:
         cells = nbformat.read(path, as_version=4).cells
         heading = cells[0].source.partition("\n")[0].lstrip("# ")
         notebooks.append({"name": path.stem, "heading": heading, "cells": cells})
-    return render("notebooks.html", title, notebooks=notebooks, markdown=markdown)
+    return render("notebooks.html", title, notebooks=notebooks, markdown=markdown, readable=_readable_tables)
