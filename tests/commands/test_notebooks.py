@@ -62,7 +62,7 @@ def test_plain_papermill_from_the_root_then_nbval_from_the_notebooks_folder(tmp_
         assert papermill(number, *parameters, cwd=tmp_path).returncode == 0
 
     scores = notebook(5, tmp_path)
-    edit(scores, "run = open_run", "import howhard.plots.style\nhowhard.plots.style.DPI = 40\nrun = open_run")
+    edit(scores, "run = open_run", "import howhard.report.style\nhowhard.report.style.DPI = 40\nrun = open_run")
     assert (other_size := nbval(tmp_path, 5)).returncode == 0, other_size.stdout
     flip = "import choix\nfit = choix.ilsr_pairwise_dense\nchoix.ilsr_pairwise_dense = lambda *a, **k: -fit(*a, **k)\n"
     edit(scores, "run = open_run", flip + "run = open_run")

@@ -24,7 +24,9 @@ def read_matched(run: Run, judge: Judge) -> tuple[pd.DataFrame, pd.DataFrame]:
     if (other := table.judge.iloc[0]) != judge.name:
         raise InputError(f"The hypotheses in {run.folder} are {other}'s. Run 09_hypotheses.ipynb with {judge.name}.")
     marked = table.columns[table.columns.str.startswith(_MARK)]
-    matches = table.set_index("item_id")[marked].set_axis(marked.str.removeprefix(_MARK), axis=1)
+    # Built from a list, since pandas cannot join on the empty index that `.str` gives when nothing was selected.
+    names = pd.Index([name.removeprefix(_MARK) for name in marked], dtype=str)
+    matches = table.set_index("item_id")[marked].set_axis(names, axis=1)
     return table.drop(columns=marked), matches
 
 
