@@ -50,7 +50,7 @@ def edit(path, old, new):
 
 def test_plain_papermill_from_the_root_then_nbval_from_the_notebooks_folder(tmp_path):
     shutil.copytree(BUNDLED / "notebooks", tmp_path / "notebooks")
-    assert "Run 02_sampling.ipynb" in papermill(3, cwd=tmp_path).stderr
+    assert "Run 01_calibration.ipynb" in papermill(3, cwd=tmp_path).stderr
     assert "no parameter 'jugde'. Did you mean 'judge'?" in papermill(3, "-p", "jugde", "x", cwd=tmp_path).stderr
     for number, *parameters in [
         [1],
@@ -62,7 +62,7 @@ def test_plain_papermill_from_the_root_then_nbval_from_the_notebooks_folder(tmp_
         assert papermill(number, *parameters, cwd=tmp_path).returncode == 0
 
     scores = notebook(5, tmp_path)
-    edit(scores, "run = open_run", "import howhard.plots.style\nhowhard.plots.style.DPI = 40\nrun = open_run")
+    edit(scores, "run = open_run", "import howhard.report.style\nhowhard.report.style.DPI = 40\nrun = open_run")
     assert (other_size := nbval(tmp_path, 5)).returncode == 0, other_size.stdout
     flip = "import choix\nfit = choix.ilsr_pairwise_dense\nchoix.ilsr_pairwise_dense = lambda *a, **k: -fit(*a, **k)\n"
     edit(scores, "run = open_run", flip + "run = open_run")
