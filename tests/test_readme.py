@@ -37,6 +37,21 @@ def test_all_pairs():
 
 
 def test_hypotheses():
-    r2 = {name: committed(f"{name}/prediction").set_index("method").r2 for name in ("gsm8k", "bbh", "winogrande")}
-    ours = [f"{table['hypotheses']:.2f}" for table in r2.values()]
-    assert short("is {} on GSM8K, {} on BBH and {} on WinoGrande".format(*ours)) in README
+    names = ("gsm8k", "bbh", "winogrande")
+    methods = [committed(f"{name}/prediction").set_index("method") for name in names]
+    claims = {
+        "is {:.2f} on GSM8K, {:.2f} on BBH and {:.2f} on WinoGrande": [table.r2["hypotheses"] for table in methods],
+        "ours are {:.2f}, {:.2f} and {:.2f}": [committed(f"{name}/answer_key").r2[1] for name in names],
+        "gives {:.2f}, {:.2f} and {:.2f}": [table.r2_single["few-shot judge"] for table in methods],
+    }
+    for claim, values in claims.items():
+        assert short(claim.format(*values)) in README
+
+
+def test_ways_of_asking():
+    pairs = committed("children/table_4").iloc[0]
+    assert short(f"the difference is {with_interval(pairs.difference, pairs.low, pairs.high)}") in README
+    gains = (
+        committed("hosted/decoding").query("domain == 'mean' and decision == 'soft minus hard'").set_index("model").rho
+    )
+    assert short(f"add {gains['gpt-5.2']:.2f} for GPT-5.2 and {gains['gpt-4.1']:.2f} for GPT-4.1") in README

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks import pairs_apart
 from howhard.paths import BUNDLED
 from howhard.pipeline import run_study
 from howhard.stats.ceiling import noise_ceiling
@@ -18,12 +19,18 @@ STUDY = load_study("children")
 
 def test_the_replay_gives_the_committed_tables(tmp_path):
     run_study("children", range(1, 7), tmp_path, "children")
-    made_elsewhere = ("validation", "pupils_saved")
+    made_elsewhere = ("validation", "pupils_saved", "pairs_apart")
     committed = sorted(p for p in (BUNDLED / "figures" / "children").glob("*.csv") if p.stem not in made_elsewhere)
     assert [path.name for path in committed] == sorted(path.name for path in (tmp_path / "tables").iterdir())
     for path in committed:
         ours, theirs = (pd.read_csv(table) for table in (tmp_path / "tables" / path.name, path))
         pd.testing.assert_frame_equal(ours, theirs, atol=1e-3, obj=path.name)
+
+
+def test_the_pairs_that_were_asked_apart_replay(tmp_path):
+    pairs_apart.main(out=tmp_path)
+    ours = pd.read_csv(tmp_path / "pairs_apart.csv")
+    pd.testing.assert_frame_equal(ours, pd.read_csv(STUDY.publish / "pairs_apart.csv"), atol=1e-3)
 
 
 def test_the_noise_ceiling_agrees_with_split_half_reliability():

@@ -16,6 +16,7 @@ from howhard.judges.designs import all_pairs
 from howhard.judges.difficulty import draw_judgements, judgement, judgement_prompt
 from howhard.judges.draws import Draw
 from howhard.judges.items import whole_items
+from howhard.judges.models import described
 from howhard.judges.request import Request, answer_of, text_of
 from howhard.judges.spending import estimated_tokens, price
 from howhard.study.settings import Study
@@ -77,7 +78,7 @@ def elicit(judge: Judge, questions: pd.DataFrame, requests: list[Request]) -> pd
     calls = calls.astype(dict.fromkeys(SPENT, float))
     number = np.repeat(np.arange(len(draws)), [len(group) for group in draws])
     asked = questions.iloc[number].reset_index(drop=True).assign(question=number)
-    return asked.join(calls).assign(judge=judge.name, note=judge.note or judge.model, sampled=not judge.has_logprobs)
+    return asked.join(calls).assign(judge=judge.name, note=described(judge), sampled=not judge.has_logprobs)
 
 
 def elicit_all(judges: Sequence[Judge], questions: pd.DataFrame, requests: list[Request]) -> pd.DataFrame:

@@ -17,8 +17,8 @@ def on_agreement(table: pd.DataFrame) -> list[str]:
     for _, row in means[(means.method == DEFAULT) & means.calls.notna()].iterrows():
         verdict = "" if row.low > 0 else " That shows no agreement."
         sentences.append(
-            f"{row.judge} reaches a mean Spearman of {row_with_interval(row)} on {row.n_items:,} items, "
-            f"in {row.calls:,} calls.{verdict}"
+            f"{row.judge} reaches a mean Spearman of {row_with_interval(row)} on {row.n_items:,.0f} items, "
+            f"in {row.calls:,.0f} calls.{verdict}"
         )
     if len(baselines := means[means.judge == NO_MODEL].dropna(subset="rho")):
         best = baselines.loc[baselines.rho.idxmax()]

@@ -94,7 +94,7 @@ class Run:
         with_judge = f" with judge {judge}" if judge else ""
         raise InputError(
             f"{self._path(name)} {fault}. Run {MADE_BY[stage]}.ipynb{with_judge} "
-            "and the notebooks after it, with the same study and out, or run `howhard run`."
+            "and the notebooks after it, with the same study and out."
         )
 
     def _stamp(self, name: str) -> dict | None:
