@@ -20,13 +20,27 @@ import howhard
 from howhard.agreement.elicitation import design, elicit, requests_for
 from howhard.agreement.sampling import planned_sample
 from howhard.judges.config import scripted
+from howhard.paths import BUNDLED
 from howhard.study.bank import calibrated_bank
+from howhard.study.baselines import number_size
 from howhard.study.settings import load_study
 from tests.support.loopback import sensible
 
+SCREEN = pd.read_csv(BUNDLED / "data" / "screen.csv")
+EASY, HARD = set(SCREEN.easy), set(SCREEN.hard)
 RESULTS = Path(__file__).with_name("commands.csv").resolve()
-JUDGE = scripted("scripted", lambda request: sensible({"messages": request.messages, "logprobs": True}), top_k=5)
 RNG = np.random.default_rng(1)
+
+
+def script(request):
+    """Larger numbers are harder, in a list as in the other prompts."""
+    if not request.tasks:
+        return sensible({"messages": request.messages, "logprobs": True})
+    shares = [0.9 if task in EASY else 0.1 if task in HARD else expit(14 - number_size(task)) for task in request.tasks]
+    return "\n".join(f"{number}: {share:.2f}" for number, share in enumerate(shares, 1))
+
+
+JUDGE = scripted("scripted", script, top_k=5)
 
 
 def log(sessions, length, items):
@@ -39,9 +53,9 @@ def log(sessions, length, items):
     return "calibrate log.csv"
 
 
-def write_items(count):
+def write_items(count, **parts):
     numbers = RNG.choice(10**5, count, replace=False)
-    items = pd.DataFrame({"item_id": range(count), "text": [f"{n} + {n % 97}" for n in numbers]})
+    items = pd.DataFrame({"item_id": range(count), "text": [f"{n} + {n % 97}" for n in numbers], **parts})
     items.assign(difficulty=np.log1p(numbers) - 10 + RNG.normal(size=count) / 2).to_csv("items.csv", index=False)
 
 
@@ -55,9 +69,16 @@ def study(judged):
 
 
 def rating(count):
+    write_items(count, option_a="odd", option_b="even", option_c="neither", answer="A")
+    howhard.rate("items.csv", JUDGE)
+    return "rate items.csv --judge scripted --replan"
+
+
+def validation(count):
     write_items(count)
-    howhard.rate("items.csv", JUDGE, screen=False)
-    return "rate items.csv --judge scripted --no-screen --replan"
+    Path("study.toml").write_text(f'plans = "plans{count}"\n[data]\nitems = "items.csv"')
+    howhard.rate("items.csv", JUDGE)  # the same lists
+    return "validate study.toml --judge scripted"
 
 
 def timed(arguments):
@@ -79,8 +100,10 @@ CASES = {
     "calibrate, 3 million in sessions of 1,500": lambda: log(2000, 1500, 3000),
     "run, 60 items: 3,660 replies": lambda: study(60),
     "run, 190 items: 36,290 replies": lambda: study(190),
-    "rate, 200 items": lambda: rating(200),
+    "rate, 200 multiple-choice items": lambda: rating(200),
     "rate, 2,000 items in one domain": lambda: rating(2000),
+    "validate, 200 items": lambda: validation(200),
+    "validate, 2,000 items": lambda: validation(2000),
     "explain example, 298 items": lambda: "explain example",
     "edit example": lambda: "edit example",
 }

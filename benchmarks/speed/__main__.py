@@ -17,7 +17,6 @@ COLUMNS = ["contender", "status", "seconds", "cpu_seconds", "peak_mb", "error"]
 def run(job: Job, small: bool) -> pd.DataFrame:
     """A row per contender. `ratio` is its time over ours: a lower bound if it timed out."""
     rows = pd.DataFrame([{"contender": n, **measure(job, n, small)} for n in job.contenders], columns=COLUMNS)
-    rows["seconds"] *= rows.contender.map(job.scale).fillna(1)
     ours = rows[rows.contender == OURS].iloc[0]
     rows["ratio"] = rows.seconds.mask(rows.status == "timed out", job.time_limit) / ours.seconds
     finished = rows.status == "ok"

@@ -11,6 +11,7 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
+from command_line import heed_ctrl_c
 from loopback import error, serve
 
 from howhard.judges.store import open_store
@@ -110,7 +111,9 @@ def test_one_command_compares_three_models_and_keeps_text_and_keys_in_their_plac
 def test_ctrl_c_stores_the_calls_in_flight(own_study):
     with serve(latency=2) as server:
         command = [Path(sys.executable).with_name("howhard"), "run", "study.toml", "--out", "{out}"]
-        run = subprocess.Popen([*command, "--model", "m", "--base-url", server.url], cwd=own_study)
+        run = subprocess.Popen(
+            [*command, "--model", "m", "--base-url", server.url], cwd=own_study, preexec_fn=heed_ctrl_c
+        )
         while len(server.calls) < 72 and run.poll() is None:
             time.sleep(0.02)
         run.send_signal(signal.SIGINT)

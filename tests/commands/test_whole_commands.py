@@ -11,7 +11,7 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
-from command_line import howhard
+from command_line import heed_ctrl_c, howhard
 from loopback import serve
 
 from howhard import pipeline
@@ -98,7 +98,9 @@ def test_ctrl_c_ends_a_run_without_a_traceback(notebooks):
     code = "import pathlib, howhard.cli, howhard.pipeline as p; p.NOTEBOOKS = pathlib.Path(); howhard.cli.main()"
     with serve(latency=2) as server:
         command = [sys.executable, "-c", code, "run", "study.toml", "--model", "m"]
-        run = subprocess.Popen([*command, "--base-url", server.url], stderr=subprocess.PIPE, start_new_session=True)
+        run = subprocess.Popen(
+            [*command, "--base-url", server.url], stderr=subprocess.PIPE, start_new_session=True, preexec_fn=heed_ctrl_c
+        )
         while not server.calls and run.poll() is None:
             time.sleep(0.02)
         os.killpg(run.pid, signal.SIGINT)

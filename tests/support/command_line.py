@@ -1,5 +1,6 @@
 """The `howhard` command, run in this process."""
 
+import signal
 import sys
 from unittest.mock import patch
 
@@ -13,3 +14,8 @@ def howhard(*words):
     with patch.object(sys, "argv", ["howhard", *map(str, words)]), pytest.raises(SystemExit) as exit:
         main()
     return exit.value.code
+
+
+def heed_ctrl_c():
+    """For `preexec_fn`: a job that a script starts in the background ignores Ctrl-C, and so would its children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 OURS = "howhard"
@@ -22,7 +22,6 @@ class Job:
     error: Callable[[Any, bool], float]  # of a timed call's result, given `small`
     tolerance: float  # a peer whose error is further above ours is less accurate, and is not ranked
     time_limit: int = 30  # seconds for one call
-    scale: dict[str, float] = field(default_factory=dict)  # for a contender timed on a part of the input
 
 
 def all_jobs() -> dict[str, Job]:

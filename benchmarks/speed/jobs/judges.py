@@ -7,6 +7,7 @@ from the one that the script, or `generate`, gives.
 import json
 import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -27,7 +28,7 @@ from tests.support.loopback import sensible, serve
 
 STUDY = load_study("example")
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-IN_TURN = 15  # calls timed one at a time; the rate does not change, and all 1,770 would take half an hour
+BATCH = 16  # prompts in one call of `generate`
 
 
 @contextmanager
@@ -60,16 +61,18 @@ def endpoint(small):
         yield lambda: soft_values(choose_judges(None, {"model": "m", "base_url": server.url})[0], requests)
 
 
-def one_at_a_time(small):
+def sdk_loop(small):
+    """The plain way to make many calls: the provider's client in as many threads as we use."""
     with serve(latency=1) as server:
         judge = choose_judges(None, {"model": "m", "base_url": server.url})[0]
-        bodies = [request_body(judge, request) for request in all_pairs(60)[: 2 if small else IN_TURN]]
+        bodies = [request_body(judge, request) for request in all_pairs(6 if small else 60)]
         create = open_client(judge).chat.completions.create
-        yield lambda: [decode(create(**body).model_dump(), "pairwise").soft for body in bodies]
+        with ThreadPoolExecutor(judge.concurrency) as pool:
+            yield lambda: list(pool.map(lambda body: decode(create(**body).model_dump(), "pairwise").soft, bodies))
 
 
 def endpoint_error(values, small):
-    requests = all_pairs(6 if small and len(values) > 2 else 60)[: len(values)]
+    requests = all_pairs(6 if small else 60)
     expected = [decode(sensible({"messages": r.messages, "logprobs": True}), "pairwise").soft for r in requests]
     return np.abs(np.subtract(values, expected)).max()
 
@@ -99,27 +102,27 @@ def _plain_model():
     import transformers
 
     model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
-    return model, transformers.AutoTokenizer.from_pretrained(MODEL)
+    return model, transformers.AutoTokenizer.from_pretrained(MODEL, padding_side="left")
 
 
-def _generate(request):
-    """The probability of the likeliest first token, from a call that writes a digit and its brackets."""
+def _generate(requests):
+    """For each, the probability of the likeliest first token, from one call that writes a digit and its brackets."""
     model, tokenizer = _plain_model()
-    messages = as_asked(_local_judge(), request).messages
-    inputs = tokenizer.apply_chat_template(messages, continue_final_message=True, return_tensors="pt")
+    chats = [as_asked(_local_judge(), request).messages for request in requests]
+    inputs = tokenizer.apply_chat_template(chats, continue_final_message=True, padding=True, return_tensors="pt")
     result = model.generate(**inputs, max_new_tokens=2, output_logits=True, return_dict_in_generate=True)
-    return float(result.logits[0].softmax(-1).max())
+    return result.logits[0].softmax(-1).max(-1).values.tolist()
 
 
 def generate(small):
     _plain_model()
     requests = all_pairs(4 if small else 20)
-    yield lambda: [_generate(request) for request in requests]
+    yield lambda: [p for start in range(0, len(requests), BATCH) for p in _generate(requests[start : start + BATCH])]
 
 
 def local_error(values, small):
     requests = all_pairs(4 if small else 20)
-    return max(abs(values[i] - _generate(requests[i])) for i in range(0, len(requests), 10))
+    return max(abs(values[i] - _generate([requests[i]])[0]) for i in range(0, len(requests), 10))
 
 
 def _full_reply(request, top_k):
@@ -165,21 +168,12 @@ def parse_only(small):
 
 
 JOBS = [
-    Job(
-        "endpoint",
-        "1,770 pairs, 1 s latency",
-        {OURS: endpoint, "one at a time": one_at_a_time},
-        50,
-        endpoint_error,
-        1e-9,
-        60,
-        scale={"one at a time": 1770 / IN_TURN},
-    ),
+    Job("endpoint", "1,770 pairs, 1 s latency", {OURS: endpoint, "SDK loop": sdk_loop}, 1, endpoint_error, 1e-9, 60),
     Job(
         "in-process",
         "all pairs of 20 items, 135M model",
-        {OURS: in_process, "generate": generate},
-        5,
+        {OURS: in_process, "batched generate": generate},
+        2,
         local_error,
         1e-3,
         120,

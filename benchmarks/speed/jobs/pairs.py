@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from benchmarks.speed.jobs import OURS, Job
@@ -57,9 +58,22 @@ def choix(data, small):
     yield lambda: ilsr_pairwise_dense(wins, tol=1e-6)
 
 
+def lbfgs(data, small):
+    """What a researcher would write with SciPy: the likelihood and its gradient."""
+    n, first, second, p = data(small)
+
+    def loss(score):
+        gap = score[first] - score[second]
+        surplus = expit(gap) - p
+        return np.sum(np.logaddexp(0, gap) - p * gap), np.bincount(first, surplus, n) - np.bincount(second, surplus, n)
+
+    yield lambda: minimize(loss, np.zeros(n), jac=True, method="L-BFGS-B", options={"ftol": 0, "gtol": 1e-4}).x
+
+
 def job(name, n_items, rounds):
     data = partial(judgements, n_items, rounds)
-    contenders = {OURS: partial(howhard, data), "evalica": partial(evalica, data), "choix": partial(choix, data)}
+    fits = {OURS: howhard, "SciPy L-BFGS": lbfgs, "evalica": evalica, "choix": choix}
+    contenders = {contender: partial(fit, data) for contender, fit in fits.items()}
     size = f"{n_items:,} items, {n_items * rounds:,} pairs"
     return Job(name, size, contenders, target=2, error=partial(error, data), tolerance=1e-3, time_limit=15)
 
