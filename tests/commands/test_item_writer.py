@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from command_line import howhard as command
-from levels import list_reply
+from levels import bank, counting, list_reply
 from loopback import serve
 from made_banks import moodle_file, moodle_question
 from scipy.special import expit
 
+from howhard import rate
 from howhard.errors import InputError
 from howhard.explain.items import scaled_bank
 from howhard.judges.request import make_reply
@@ -29,7 +30,7 @@ def test_last_years_export_this_years_bank_and_a_pilot_go_to_a_report_in_two_com
     truth = pd.Series(rng.normal(size=50), [f"q{n}" for n in range(50)])
     seen, new = (truth + rng.normal(0, 0.6, 50)).round(2), truth.index[25:]
     questions = [moodle_question(name, f"level {value}", options) for name, value in seen.items()]
-    bank = moodle_file(tmp_path / "bank.xml", *questions)
+    this_year = moodle_file(tmp_path / "bank.xml", *questions)
     last_year = export(tmp_path / "last_year.csv", truth[:25], rng.normal(size=300), rng)
     pilot = export(tmp_path / "pilot.csv", truth[20:], rng.normal(1, 1, size=20), rng)  # an able class
 
@@ -38,12 +39,23 @@ def test_last_years_export_this_years_bank_and_a_pilot_go_to_a_report_in_two_com
     with serve(lambda body, **_: make_reply(list_reply(body["messages"][1]["content"]), "m")) as server:
         for name, more in {"alone": [], "piloted": ["--responses", pilot]}.items():
             given = ["--anchors", tmp_path / "known" / "difficulties.csv", *more, "--out", tmp_path / name]
-            assert command("rate", bank, *given, "--model", "m", "--base-url", server.url) == 0
+            assert command("rate", this_year, *given, "--model", "m", "--base-url", server.url) == 0
             ratings = pd.read_csv(tmp_path / name / "ratings.csv", index_col="item_id")
             errors[name] = (ratings.difficulty - truth)[new]
     assert (errors["piloted"] ** 2).mean() < (errors["alone"] ** 2).mean() and abs(errors["piloted"].mean()) < 0.3
     report = (tmp_path / "piloted" / "report.html").read_text(encoding="utf-8")
     assert "You can use the ratings" in report and "Total" in report and report.count("<meter") == 150
+
+
+def test_a_pilot_of_chosen_letters_is_marked_with_the_banks_key(tmp_path):
+    items = bank(30, anchors=15).assign(option_a="x", option_b="y", option_c="z", answer="y")
+    right = pd.DataFrame(np.random.default_rng(0).integers(2, size=(20, 30)), columns=items.item_id)
+    ratings = []
+    for answers in (right, right.map("CB".__getitem__)):
+        answers.rename("pupil {}".format).to_csv(tmp_path / "pilot.csv", index_label="Student")
+        ratings.append(rate(items, counting()[0], responses=tmp_path / "pilot.csv").items)
+    pd.testing.assert_frame_equal(*ratings)
+    assert set(ratings[0].answers) == {20}
 
 
 def study_of(folder, items, more=""):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from howhard.explain.saved import read_hypotheses
 from howhard.files.columns import KNOWN
-from howhard.files.inputs import read_answers, read_items
+from howhard.files.inputs import read_items
 from howhard.files.reader import Source
 from howhard.files.settings import validated
 from howhard.judges.config import JudgeChoice, JudgeSettings, choose_judges
@@ -21,7 +21,7 @@ from howhard.rating.formats import planned_format
 from howhard.rating.judging import ID, Asking, Judged, judge_items
 from howhard.rating.list_rounds import LIST_SIZE
 from howhard.rating.options import option_flags, option_shares
-from howhard.rating.pilot import pilot_log, with_pilot
+from howhard.rating.pilot import pilot_log, read_pilot, with_pilot
 from howhard.rating.predictors import predictors_of, user_columns
 from howhard.rating.scale import Scaled, as_proportions, on_scale
 from howhard.stats.weighing import weighted_mean
@@ -183,7 +183,9 @@ def rate(
     table, notes = items_to_rate(source, columns)
     table, on_anchors = with_anchors(table, source, anchors, anchor_scale, use_flagged)
     numeric = user_columns(table, [predictors] if isinstance(predictors, str) else predictors, name_of(source))
-    pilot, on_pilot = (None, []) if responses is None else pilot_log(table, read_answers(responses), name_of(responses))
+    pilot, on_pilot = (
+        (None, []) if responses is None else pilot_log(table, read_pilot(table, responses), name_of(responses))
+    )
     saved = read_hypotheses(Path(hypotheses)) if hypotheses else None
     options = {"budget": budget, "screen": screen, "seed": seed, "list_size": list_size, "replan": replan}
     contexts = {"context": validated(Context, context, "the context"), "domains": domains or {}}

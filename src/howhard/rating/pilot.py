@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 
 from howhard.errors import InputError
+from howhard.files.inputs import read_answers
+from howhard.files.reader import Source
+from howhard.judges.items import whole_items
 from howhard.rating.anchors import rows_of
 from howhard.rating.predictors import Predictors
 from howhard.rating.scale import Scaled, known_values, on_scale
@@ -14,6 +17,20 @@ from howhard.stats.inputs import listing
 from howhard.stats.rasch import fit_rasch
 
 EXACT = 0.01  # the se, in logits, of an anchor that comes without one
+
+
+def read_pilot(items: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """A pilot's answers. If they are the chosen letters, the bank's own key marks them."""
+    try:
+        return read_answers(source)
+    except InputError as error:
+        key = items[["item_id"]].assign(answer=[item.key for item in whole_items(items)]).query("answer != ''")
+        if key.empty:
+            raise
+        try:
+            return read_answers(source, key=key.drop_duplicates())
+        except InputError as as_letters:
+            raise InputError(f"{error} Read as chosen letters, with the bank's key: {as_letters}") from None
 
 
 def pilot_log(items: pd.DataFrame, responses: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
