@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import benchmark
 
-from benchmarks import pairs_apart
 from howhard.paths import BUNDLED
 from howhard.pipeline import run_study
 from howhard.stats.ceiling import noise_ceiling
@@ -28,7 +28,7 @@ def test_the_replay_gives_the_committed_tables(tmp_path):
 
 
 def test_the_pairs_that_were_asked_apart_replay(tmp_path):
-    pairs_apart.main(out=tmp_path)
+    benchmark("pairs_apart", "--out", tmp_path)
     ours = pd.read_csv(tmp_path / "pairs_apart.csv")
     pd.testing.assert_frame_equal(ours, pd.read_csv(STUDY.publish / "pairs_apart.csv"), atol=1e-3)
 

@@ -4,12 +4,12 @@ import json
 
 import pandas as pd
 import pytest
+from command_line import benchmark
 from command_line import howhard as command
 from levels import bank, level, list_reply
 from loopback import serve
 from scipy.stats import spearmanr
 
-from benchmarks import list_controls
 from howhard.judges.request import make_reply
 from howhard.report.tables import committed
 
@@ -41,5 +41,5 @@ def test_the_replay_gives_the_committed_table(tmp_path, study):
 
 @pytest.mark.download
 def test_the_controls_replay(tmp_path):
-    list_controls.main(out=tmp_path)
+    benchmark("list_controls", "--out", tmp_path)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "controls.csv"), committed("naep/controls"), atol=1e-3)
