@@ -145,7 +145,7 @@ def test_errors_name_the_spreadsheet_row_and_the_files_header(tmp_path):
         ("t.jsonl", '{"item_id": 1, "text": "a"}\n[1]', "row 2"),
         ("t.xlsx", "text", "cannot be read"),
         ("t.parquet", "text", "cannot be read"),
-        ("t.csv.gz", gzip.compress(CSV.encode())[:-9], "cannot be read"),
+        ("t.csv.gz", gzip.compress(CSV.encode(), mtime=0)[:-9], "cannot be read"),
         ("t.xls", "text", "Save the table as"),
     ],
     ids=lambda value: repr(value)[:20],
