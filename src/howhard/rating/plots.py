@@ -103,7 +103,8 @@ def error_by_anchors(table: pd.DataFrame, published: Mapping[str, float]) -> Fig
     for name, value in published.items():
         axis.axhline(value, color=GREY, linestyle=":", linewidth=1)
         axis.annotate(name, (1.01, value), xycoords=("axes fraction", "data"), color=GREY, va="center", size=8)
-    axis.set(xscale="log", xlabel="anchors in each domain", ylabel="RMSE on the other items", ylim=(0, None))
+    axis.set(xscale="log", xlabel="anchors in each domain", ylabel="RMSE on the other items")
+    axis.set_ylim(0, 1.05 * axis.get_ylim()[1])  # from zero, with room for the highest dot
     axis.set_xticks(counts := means.anchors.unique(), [f"{count:,}" for count in counts])
     axis.minorticks_off()
     figure.legend(loc="outside lower left", ncols=2)
