@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
@@ -49,7 +50,9 @@ class CurrentPythonKernel(AsyncKernelManager):
         client.session.session = uuid4().hex  # not papermill's, whose replies it would take
         client.start_channels(hb=False)
         try:
-            await client.wait_for_ready()
+            # An interrupt that comes just as the last cell ends can end the kernel, which leaves nothing to wait for.
+            with suppress(RuntimeError):
+                await client.wait_for_ready()
         finally:
             client.stop_channels()
             await super().shutdown_kernel(now=True, restart=restart)
