@@ -52,6 +52,17 @@ def markable(study: Study, items: pd.DataFrame) -> pd.DataFrame:
     return items[kept]
 
 
+def middling(study: Study, items: pd.DataFrame) -> pd.DataFrame:
+    """The items whose share of right answers is in the study's range, if it sets one."""
+    if study.edit.p_correct is None:
+        return items
+    low, high = study.edit.p_correct
+    shares = items.reindex(columns=["p_correct"]).p_correct.round(4)
+    if not (kept := shares.between(low, high)).any():
+        raise InputError(f"{study.file}: [edit] p_correct: no test item has a p_correct from {low} to {high}.")
+    return items[kept]
+
+
 def planned_edits(study: Study, judge: Judge, found: Discovery, replan: bool = False) -> pd.DataFrame:
     """The possible edits of a random sample of test items, with their text and answer. Signs come from the rest."""
     settings = study.edit
@@ -61,11 +72,13 @@ def planned_edits(study: Study, judge: Judge, found: Discovery, replan: bool = F
         weights = strongest(found.matches.loc[training_ids(found.items)], items.shown, settings.hypotheses)
         if weights.empty:
             raise InputError(f"{study.file}: no hypothesis was selected, so there is none to test by editing.")
-        test = markable(study, items.loc[held_out_ids(found.items)].drop_duplicates("text"))
+        test = middling(study, markable(study, items.loc[held_out_ids(found.items)].drop_duplicates("text")))
         drawn = sorted(test.index, key=lambda item: hashed(study.seed, "edit", item))[: settings.items]
         return possible_edits(found.matches.loc[sorted(drawn)], weights, study.seed)
 
     matches = found.matches.to_csv(lineterminator="\n")
     inputs = [matches, items.shown.tolist(), study.seed, settings.items, settings.hypotheses]
+    if settings.p_correct:
+        inputs.append(settings.p_correct)
     possible = judge_plan(study, judge, "edits", inputs).read_or_make(make, replan)
     return possible.join(items[["text", "answer"]], on="item_id")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from howhard.editing.design import markable, planned_edits
 from howhard.editing.grading import key_of
-from howhard.editing.rewriting import EDIT, rewrite, verify
+from howhard.editing.rewriting import EDIT, verify
 from howhard.editing.shifts import per_edit, shift_table
 from howhard.errors import InputError, JudgeError
 from howhard.explain.discovery import discover
@@ -50,11 +50,15 @@ def _key_fault(direction: str, answer: str, new_answer: str) -> str:
     return "answer changed" if direction == "paraphrase" and old != new else ""
 
 
-def make_edits(study: Study, judge: Judge, replan: bool = False) -> pd.DataFrame:
-    """Every edit that the judge considered, with its `status`: skipped, unusable, rejected or accepted."""
+def choose_edits(study: Study, judge: Judge, replan: bool = False) -> pd.DataFrame:
+    """The changes that are open to the sampled items, from the hypotheses that this judge finds."""
     markable(study, load_data(study).items)  # before anything is paid for
-    possible = planned_edits(study, judge, discover(study, judge, replan), replan)
-    edits = verify(judge, rewrite(judge, possible, study.prompts), study.prompts)
+    return planned_edits(study, judge, discover(study, judge, replan), replan)
+
+
+def check_edits(study: Study, judge: Judge, rewrites: pd.DataFrame) -> pd.DataFrame:
+    """The rewrites after the verifiers and a check of their answers: skipped, unusable, rejected or accepted."""
+    edits = verify(judge, rewrites, study.prompts, study.edit.changes)
     accepted = edits[edits.status == "accepted"]
     faults = map(_key_fault, accepted.direction, accepted.answer, accepted.new_answer)
     for row, fault in zip(accepted.index, faults, strict=True):

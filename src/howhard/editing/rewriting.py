@@ -4,9 +4,11 @@ Neither is told whether a change should make the item harder or easier, only whi
 """
 
 import re
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -33,16 +35,20 @@ def _orders(edits: pd.DataFrame) -> list[str]:
     return [phrase(change, hypothesis=h) for change, h in zip(edits.change, edits.hypothesis, strict=True)]
 
 
-def parse_rewrite(text: str, count: int) -> tuple[int, str, str] | None:
-    """Which of `count` changes was made, from 0, with the new item and answer. If none applies: `count`."""
+def parse_rewrite(text: str, count: int, most: int = 1) -> tuple[list[int], str, str] | None:
+    """Which of `count` changes were made, from 0, with the new item and answer. At most `most` may be."""
     text = re.sub(r"(?m)^[ *]*(CHANGE|ITEM|WORKING|ANSWER)\**:\**", r"\1:", text.replace("\r\n", "\n"))
     if re.search(r"(?mi)^CHANGE:\s*none\b", text):
-        return count, "", ""
-    parts = re.search(r"(?ms)^CHANGE:\s*(\d+)\b.*?^ITEM:(.*)^WORKING:.*^ANSWER:\s*([^\n]+)", text)
-    if not parts or not 1 <= int(parts[1]) <= count:
+        return [], "", ""
+    numbers = r"\d+(?:(?:[ ,&]|and)+\d+)*"
+    parts = re.search(rf"(?ms)^CHANGE:\s*({numbers})\b.*?^ITEM:(.*)^WORKING:.*^ANSWER:\s*([^\n]+)", text)
+    if not parts:
+        return None
+    taken = sorted({int(number) - 1 for number in re.findall(r"\d+", parts[1])})
+    if len(taken) > most or taken[0] < 0 or taken[-1] >= count:
         return None
     item = re.sub(r"(?s)\A(`{3,})\n(.*)\n\1\Z", r"\2", parts[2].strip())
-    return (int(parts[1]) - 1, item, parts[3].strip()) if item and parts[3].strip() else None
+    return (taken, item, parts[3].strip()) if item and parts[3].strip() else None
 
 
 def parse_verdict(text: str) -> dict[str, bool] | None:
@@ -51,50 +57,60 @@ def parse_verdict(text: str) -> dict[str, bool] | None:
     return {check: said[check] == "yes" for check in CHECKS} if len(said) == len(CHECKS) else None
 
 
-def rewrite_requests(possible: pd.DataFrame, prompts: Path | None = None) -> list[Request]:
+def rewrite_requests(possible: pd.DataFrame, prompts: Path | None = None, most: int = 1) -> list[Request]:
     """A request for each item and direction, which lists the possible changes in their order."""
-    request, requests = prompt("edit_rewrite", {}, prompts), []
+    request, requests = prompt("edit_rewrite", {"most": most}, prompts), []
     for _, group in possible.groupby(EDIT, sort=False):
         item = item_texts(group).iloc[0]
         changes = "\n".join(f"{number}. {order}" for number, order in enumerate(_orders(group), 1))
-        parse = partial(parse_rewrite, count=len(group))
-        requests.append(replace(request(item=item, changes=changes), parse=parse, max_tokens=512 + len(item)))
+        parse = partial(parse_rewrite, count=len(group), most=most)
+        length = 512 + most * len(item)
+        requests.append(replace(request(item=item, changes=changes), parse=parse, max_tokens=length))
     return requests
 
 
-def rewrite(judge: Judge, possible: pd.DataFrame, prompts: Path | None = None) -> pd.DataFrame:
+def _as_one_edit(changes: pd.DataFrame) -> dict[Hashable, Any]:
+    """The changes that were made together, each on a line of `hypothesis`, `change` and `order`."""
+    lines = {"hypothesis": changes.hypothesis, "change": changes.change, "order": _orders(changes)}
+    return changes.to_dict("records")[0] | {column: "\n".join(texts) for column, texts in lines.items()}
+
+
+def rewrite(judge: Judge, possible: pd.DataFrame, prompts: Path | None = None, most: int = 1) -> pd.DataFrame:
     """The possible edits (item_id, direction, hypothesis, change, text, answer) that the judge looked at.
 
-    Each gains a `status`; the one that it took is "rewritten" and gains `new_text` and `new_answer`.
+    Each gains a `status`. Those that it took, up to `most`, become one row that is "rewritten", with the
+    `order` that was carried out, `new_text` and `new_answer`.
     """
-    rows, replies = [], answers(judge, rewrite_requests(possible, prompts))
+    rows, replies = [], answers(judge, rewrite_requests(possible, prompts, most))
     for (_, group), reply in zip(possible.groupby(EDIT, sort=False), replies, strict=True):
         listed = group.to_dict("records")
         if reply is None:
             rows.append(listed[0] | {"status": "unusable", "reason": "no usable rewrite"})
             continue
         taken, text, answer = reply
-        rows += [edit | {"status": "skipped", "reason": "does not apply"} for edit in listed[:taken]]
-        if text:
-            rows.append(listed[taken] | {"status": "rewritten", "new_text": text, "new_answer": answer})
-    return pd.DataFrame(rows, columns=[*possible, "new_text", "new_answer", "status", "reason"], dtype=object)
+        looked_at = range(taken[-1] if len(taken) == most else len(listed))
+        rows += [listed[n] | {"status": "skipped", "reason": "does not apply"} for n in looked_at if n not in taken]
+        if taken:
+            rows.append(_as_one_edit(group.iloc[taken]) | {"status": "rewritten", "new_text": text, "new_answer": answer})
+    columns = [*possible, "order", "new_text", "new_answer", "status", "reason"]
+    return pd.DataFrame(rows, columns=columns, dtype=object)
 
 
-def verify_requests(rewrites: pd.DataFrame, prompts: Path | None = None) -> list[Request]:
+def verify_requests(rewrites: pd.DataFrame, prompts: Path | None = None, most: int = 1) -> list[Request]:
     """For each rewrite, a request to each verifier. Their draws lie so far apart that no retry is shared."""
-    request = prompt("edit_verify", {}, prompts, parse=parse_verdict, max_tokens=1024)
+    request = prompt("edit_verify", {"most": most}, prompts, parse=parse_verdict, max_tokens=1024)
     after = item_texts(rewrites.assign(text=rewrites.new_text, answer=rewrites.new_answer))
     return [
         replace(request(original=old, change=order, rewrite=new), draw=verifier * (1 + FURTHER_DRAWS))
-        for old, order, new in zip(item_texts(rewrites), _orders(rewrites), after, strict=True)
+        for old, order, new in zip(item_texts(rewrites), rewrites.order, after, strict=True)
         for verifier in range(VERIFIERS)
     ]
 
 
-def verify(judge: Judge, edits: pd.DataFrame, prompts: Path | None = None) -> pd.DataFrame:
+def verify(judge: Judge, edits: pd.DataFrame, prompts: Path | None = None, most: int = 1) -> pd.DataFrame:
     """Every rewrite becomes "accepted" or "rejected", with the `reason` and the verifiers' `votes` for it."""
     rewrites, edits = edits[edits.status == "rewritten"], edits.assign(votes=float("nan"))
-    replies = iter(answers(judge, verify_requests(rewrites, prompts)))
+    replies = iter(answers(judge, verify_requests(rewrites, prompts, most)))
     for row, old, new in zip(rewrites.index, rewrites.text, rewrites.new_text, strict=True):
         verdicts = [next(replies) for _ in range(VERIFIERS)]
         faults = [f"not {check}" for check in CHECKS if any(v and not v[check] for v in verdicts)]

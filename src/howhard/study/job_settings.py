@@ -73,6 +73,9 @@ class Explain(Settings):
 
 class Edit(Settings):
     items: int = Field(default=50, ge=1)  # drawn from the test set
+    p_correct: tuple[float, float] | None = None  # only items that this share of the respondents get right
     hypotheses: int = Field(default=10, ge=1)  # the strongest are tested
+    changes: int = Field(default=1, ge=1)  # the most hypotheses that one edit applies
+    score: Literal["answer", "probability"] = "answer"  # of a multiple-choice item
     panel: tuple[str, ...] = ()  # the judges that answer the items
     max_tokens: dict[str, Annotated[int, Field(ge=16)]] = Field(default_factory=dict)  # by judge's name
