@@ -75,8 +75,8 @@ def test_chance_follows_the_options():
 
 def test_a_rewrite_is_read_whole_or_not_at_all():
     reply = "**CHANGE:** 2\r\nITEM: ```\nWho?\n(A) Al\n```\nWORKING: Al.\nANSWER: (A)\nHope that helps!"
-    assert parse_rewrite(reply, 3) == (1, "Who?\n(A) Al", "(A)")
-    assert parse_rewrite("CHANGE: none", 3) == (3, "", "")
+    assert parse_rewrite(reply, 3) == ([1], "Who?\n(A) Al", "(A)")
+    assert parse_rewrite("CHANGE: none", 3) == ([], "", "")
     assert parse_rewrite(reply, 1) is None
     assert parse_rewrite("CHANGE: 1\nITEM: Who?\nWORKING: Al", 3) is None
     assert parse_rewrite("CHANGE: 1\nITEM:\nWORKING: Al\nANSWER: 2", 3) is None

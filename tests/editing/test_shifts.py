@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from howhard.editing import shifts
+from howhard.editing import findings, shifts
 from howhard.stats.paired import shift_interval
 
 
 def outcomes_of(*rows, chance=(0.0, 0.0)):
     table = pd.DataFrame(rows, columns=["item_id", "direction", "model", "before", "after"])
+    table = table.assign(accuracy_before=(table.before == "right") * 1.0, accuracy_after=(table.after == "right") * 1.0)
     return table.assign(hypothesis="h", chance_before=chance[0], chance_after=chance[1])
 
 
@@ -49,7 +50,7 @@ def test_counts_by_hand():
     assert shifts.transitions(outcomes).loc["harder"].tolist() == [0, 3, 1, 1]
     assert shifts.alignment(outcomes).loc["harder"].tolist() == pytest.approx([1, 2, 0, 1 / 3, 1, 1])
     readings = shifts.other_readings(outcomes).loc["harder"]
-    assert readings.loc["against the paraphrase", ["edits", "shift"]].tolist() == [1, -0.5]
+    assert readings[["edits", "shift"]].to_numpy().tolist() == [[1, -0.5], [1, -1]]
     models = shifts.standing(outcomes)
     assert models[["cut_off", "no_answer", "failed"]].to_numpy().tolist() == [[0, 0, 1], [1, 1, 0]]
 
@@ -59,9 +60,28 @@ def test_a_guesser_is_at_chance_and_gains_nothing_but_chance_from_fewer_options(
         return "right" if right else "wrong"
 
     rows = [(str(i), "easier", "guesser", word(i % 4 == 0), word(i % 2)) for i in range(40)]
-    outcomes = outcomes_of(*rows, chance=(1 / 4, 1 / 2))
+    reworded = [(item, "paraphrase", model, before, before) for item, _, model, before, _ in rows]
+    outcomes = pd.concat([outcomes_of(*rows, chance=(1 / 4, 1 / 2)), outcomes_of(*reworded, chance=(1 / 4, 1 / 4))])
     assert shifts.standing(outcomes).level.tolist() == ["at chance"]
     readings = shifts.other_readings(outcomes).loc["easier", "shift"]
-    assert readings[["against the original", "minus the change in chance"]].tolist() == [0.25, 0]
+    assert readings[["all replies", "minus the change in chance"]].tolist() == [0.25, 0]
     assert shifts.standing(outcomes.assign(chance_before=0)).level.tolist() == ["in range"]
     assert shifts.standing(outcomes.assign(chance_before=0, before="wrong")).level.tolist() == ["at floor"]
+
+
+def test_what_any_rewriting_does_is_no_effect_of_the_edits():
+    rows = [(str(i), kind, "a", "right", "wrong") for i in range(20) for kind in ("harder", "easier", "paraphrase")]
+    outcomes = outcomes_of(*rows)
+    assert shifts.shift_table(outcomes)["shift"].tolist() == [-1, -1, -1]
+    assert shifts.effects(outcomes)[["edits", "shift"]].to_numpy().tolist() == [[20, 0]] * 3
+
+
+def test_an_effect_uses_the_items_that_have_both_rewrites():
+    outcomes = outcomes_of(
+        ("1", "harder", "a", "right", "wrong"),
+        ("1", "easier", "a", "right", "right"),
+        ("2", "harder", "a", "wrong", "right"),
+    )
+    assert shifts.effects(outcomes).edits.tolist() == [0, 0, 1]
+    assert shifts.effects(outcomes).loc["easier minus harder", "shift"] == 1
+    assert findings.on_effects(outcomes)[0] == "No item has both its harder and its paraphrase rewrite accepted."

@@ -10,12 +10,14 @@ from word_bank import bank, study_of, word_judge
 
 import howhard
 from howhard.editing.design import strongest
-from howhard.editing.experiment import choose_panel, make_edits, result_tables
+from howhard.editing.experiment import check_edits, choose_edits, choose_panel, result_tables
 from howhard.editing.panel import answer_edits
-from howhard.editing.shifts import shift_table
+from howhard.editing.rewriting import parse_rewrite, rewrite
+from howhard.editing.shifts import by_hypothesis, shift_table
 from howhard.errors import InputError, JudgeError
 from howhard.explain.items import planned_items
 from howhard.judges.config import scripted
+from howhard.judges.request import scripted_reply
 from howhard.report.tables import committed
 from howhard.study.settings import load_study
 
@@ -44,6 +46,14 @@ def editor(verdict=lambda request: YES, seen=None, answer="7"):
     return scripted("editor", script)
 
 
+def make_edits(study, judge):
+    return check_edits(study, judge, rewrite(judge, choose_edits(study, judge), most=study.edit.changes))
+
+
+def with_edit(study, **settings):
+    return study.model_copy(update={"edit": study.edit.model_copy(update=settings)})
+
+
 @pytest.fixture
 def study(tmp_path):
     return study_of(tmp_path, bank().assign(answer="7"))
@@ -54,7 +64,7 @@ def test_edits_tell_a_cause_from_a_correlate(study):
     seen = []
     edits = make_edits(study, editor(seen=seen))
     respondent = scripted("respondent", lambda request: f"Answer: {7 + ('zebra' in request.user)}")
-    outcomes = answer_edits([respondent], edits, {})
+    outcomes = answer_edits(study, [respondent], edits)
     table = shift_table(outcomes, ["hypothesis"]).reset_index()
     found = table.set_index([table.hypothesis.str.extract(r"(\w+)\.")[0].fillna(""), "direction"])["shift"]
     assert found["zebra"].to_dict() == {"harder": -1, "easier": 1}
@@ -65,6 +75,59 @@ def test_edits_tell_a_cause_from_a_correlate(study):
     assert set(planned_items(study).set_index("item_id").split[edits.item_id]) == {"test"}
     assert not any(re.search("harder|easier", request.system + request.user) for request in seen)
     assert not any(re.search(r"Q\d{3}", t.to_csv()) for t in result_tables(edits, outcomes, "editor").values())
+
+
+def test_one_edit_can_apply_several_hypotheses(study):
+    one_change, seen = editor().script, []
+
+    def script(request):
+        if request.template == "edit_verify":
+            seen.append(request.fields["change"])
+        if request.template != "edit_rewrite" or len(request.fields["changes"].splitlines()) < 3:
+            return one_change(request)
+        assert "until you have 2" in request.user
+        return "CHANGE: 3 and 1\nITEM: Another text\nWORKING: none\nANSWER: 7"
+
+    study = with_edit(study, changes=2)
+    judge = scripted("editor", script)
+    edits, possible = make_edits(study, judge), choose_edits(study, judge)
+    edit = edits[edits.new_text == "Another text"].iloc[0]
+    same_edit = f"item_id == {edit.item_id!r} and direction == {edit.direction!r}"
+    first, second, third = possible.query(same_edit).hypothesis
+    assert edits.query(same_edit)[["hypothesis", "status"]].to_numpy().tolist() == [
+        [second, "skipped"],
+        [f"{first}\n{third}", "accepted"],
+    ]
+    assert any(first in order and third in order and second not in order for order in seen)
+    outcomes = answer_edits(study, [scripted("respondent", lambda request: "7")], edits)
+    assert set(by_hypothesis(outcomes).reset_index().hypothesis) <= set(possible.hypothesis)
+
+
+@pytest.mark.parametrize(
+    ("said", "taken"), [("2", [1]), ("1, 3", [0, 2]), ("1,2,3", None), ("0", None), ("1, 4", None)]
+)
+def test_a_rewrite_names_no_more_changes_than_were_allowed(said, taken):
+    parsed = parse_rewrite(f"CHANGE: {said}\nITEM: A\nWORKING: B\nANSWER: 7", count=3, most=2)
+    assert parsed == (taken and (taken, "A", "7"))
+
+
+def test_a_range_of_p_correct_needs_items_in_it(study):
+    with pytest.raises(InputError, match=r"no test item has a p_correct from 0\.999 to 1"):
+        choose_edits(with_edit(study, p_correct=(0.999, 1)), editor())
+
+
+def test_a_letter_can_be_scored_by_its_share_of_the_options_probability(study):
+    edit = {"item_id": "1", "direction": "harder", "hypothesis": "h", "status": "accepted", "answer": "(B)"}
+    edits = pd.DataFrame(
+        [edit | {"text": "Who?\n(A) Al\n(B) Bo", "new_text": "Which?\n(A) Al\n(B) Bo", "new_answer": "A"}]
+    )
+    reply = scripted_reply("(", {"A": 0.5, "B": 0.2, " B": 0.1, "C": 0.1, "None": 0.1}, ")")
+    study = with_edit(study, score="probability")
+    (row,) = answer_edits(study, [scripted("respondent", lambda request: reply, top_k=5)], edits).itertuples()
+    assert (row.before, row.after) == ("wrong", "right")
+    assert (row.accuracy_before, row.accuracy_after) == pytest.approx((3 / 8, 5 / 8))
+    with pytest.raises(InputError, match="needs log-probabilities"):
+        answer_edits(study, [scripted("hard", lambda request: "(A)")], edits)
 
 
 def test_a_paraphrase_must_keep_its_answer_and_a_rewrite_its_form_of_answer(study):
@@ -132,6 +195,24 @@ def test_a_real_studys_tables_follow_from_its_outcomes(name):
     attempts, outcomes = committed(f"{name}/edit_attempts"), committed(f"{name}/edit_outcomes")
     assert attempts.item_id.nunique() == load_study(name).edit.items
     assert len(outcomes) == (attempts.status == "accepted").sum() * outcomes.model.nunique()
-    for table in ("edits", "edit_shifts"):
+    for table in ("edits", "edit_shifts", "edit_effects"):
         again = result_tables(attempts, outcomes, "model-labelled")[table].select_dtypes("number")
         pd.testing.assert_frame_equal(again, committed(f"{name}/{table}")[again.columns], atol=1e-6)
+
+
+@pytest.mark.download
+@pytest.mark.parametrize("name", ["gsm8k", "bbh"])
+def test_a_real_study_replays_from_recordings_that_hold_no_question(name):
+    study = load_study(name)
+    judge, panel = study.one_judge(None), choose_panel(study)
+    edits = make_edits(study, judge)
+    for table, replayed in result_tables(edits, answer_edits(study, panel, edits), judge.name).items():
+        numbers = replayed.select_dtypes("number").reset_index(drop=True)
+        pd.testing.assert_frame_equal(numbers, committed(f"{name}/{table}")[numbers.columns], atol=1e-5)
+    assert planned_items(study).set_index("item_id").p_correct[edits.item_id].round(4).between(0.3, 0.7).all()
+
+    files = [model.recordings / f"edits-{name}.parquet" for model in (judge, *panel)]
+    stored = "".join(reply for file in files for reply in pd.read_parquet(file).reply)
+    runs_of_words = {stored[start : start + 40] for start in range(len(stored))}
+    for text in edits.text.unique():
+        assert runs_of_words.isdisjoint(text[start : start + 40] for start in range(len(text) - 39))

@@ -57,8 +57,7 @@ def middling(study: Study, items: pd.DataFrame) -> pd.DataFrame:
     if study.edit.p_correct is None:
         return items
     low, high = study.edit.p_correct
-    shares = items.reindex(columns=["p_correct"]).p_correct.round(4)
-    if not (kept := shares.between(low, high)).any():
+    if not (kept := items.p_correct.round(4).between(low, high)).any():
         raise InputError(f"{study.file}: [edit] p_correct: no test item has a p_correct from {low} to {high}.")
     return items[kept]
 

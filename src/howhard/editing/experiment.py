@@ -7,7 +7,7 @@ import pandas as pd
 from howhard.editing.design import markable, planned_edits
 from howhard.editing.grading import key_of
 from howhard.editing.rewriting import EDIT, verify
-from howhard.editing.shifts import per_edit, shift_table
+from howhard.editing.shifts import effects, per_edit, shift_table
 from howhard.errors import InputError, JudgeError
 from howhard.explain.discovery import discover
 from howhard.judges.config import Judge, JudgeChoice, JudgeSettings
@@ -78,6 +78,7 @@ def result_tables(edits: pd.DataFrame, outcomes: pd.DataFrame, judge: str) -> di
         ],
         "edit_attempts": edits[[*EDIT, "hypothesis", "change", "status", "reason", "votes"]],
         "edit_outcomes": outcomes,
+        "edit_effects": effects(outcomes).reset_index(),
         "edit_shifts": shift_table(outcomes).reset_index(),
     }
     return {name: table.assign(judge=judge) for name, table in tables.items()}

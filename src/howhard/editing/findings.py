@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from howhard.editing.rewriting import VERIFIERS
-from howhard.editing.shifts import alignment, other_readings, shift_table, standing
+from howhard.editing.shifts import CONTRASTS, alignment, effects, shift_table, standing
 from howhard.report.tables import published, with_interval
 
 
@@ -32,26 +32,26 @@ def _points(row: pd.Series) -> str:
     return f"{with_interval(shift, low, high, decimals=1, signed=True)} points"
 
 
-def on_shifts(outcomes: pd.DataFrame) -> list[str]:
-    sentences, controls = [], other_readings(outcomes).xs("against the paraphrase", level="reading").dropna()
-    for direction, row in shift_table(outcomes).iterrows():
+def on_effects(outcomes: pd.DataFrame) -> list[str]:
+    sentences = []
+    for (direction, control), (_, row) in zip(CONTRASTS, effects(outcomes).iterrows(), strict=True):
+        if not row.edits:
+            sentences.append(f"No item has both its {direction} and its {control} rewrite accepted.")
+            continue
         seen = "easier" if row.low > 0 else "harder" if row.high < 0 else ""
-        if not seen:
-            verdict = "which cannot be told from no change"
-        elif direction == "paraphrase":
-            verdict = f"so rewording alone made items {seen}"
-        else:
-            verdict = "as predicted" if seen == direction else "against the prediction"
-        sentence = f"The {row.edits:.0f} {direction} edits shifted accuracy by {_points(row)}, {verdict}."
-        if direction in controls.index:
-            sentence += f" Against the same items' paraphrases, it is {_points(controls.loc[direction])}."
-        sentences.append(sentence)
+        verdict = "as predicted" if seen == direction else "against the prediction"
+        sentences.append(
+            f"On {row.edits:.0f} items, accuracy on the {direction} rewrite minus that on the {control} one is "
+            f"{_points(row)}, {verdict if seen else 'which cannot be told from no difference'}."
+        )
     return sentences
 
 
 def beside_paper(studies: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Each real study's shifts, from its outcomes, with the published ones."""
-    shares = ["as_predicted", "of_moved"]
-    ours = {study: shift_table(outcomes).join(alignment(outcomes)[shares]) for study, outcomes in studies.items()}
+    """Each real study's shifts from the originals, which is what the paper reports, with the published ones."""
+    ours = {
+        study: shift_table(outcomes).join(alignment(outcomes)[["as_predicted", "of_moved"]])
+        for study, outcomes in studies.items()
+    }
     paper = published("paper_2_table_4").set_index(["study", "direction"])
     return pd.concat(ours, names=["study"]).join(paper)

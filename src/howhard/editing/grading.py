@@ -1,7 +1,10 @@
 """Marking a reply against a reference answer that is a number or an option's letter."""
 
+import math
 import re
+from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
 Answer = Fraction | str
 
@@ -60,3 +63,24 @@ def mark(reply: str, key: Answer, cut_off: bool = False) -> str:
     if given is None:
         return "cut off" if cut_off else "no answer"
     return "right" if given == key else "wrong"
+
+
+def option_letters(text: str) -> set[str]:
+    """The letters of the options that an item's text lists."""
+    return set(re.findall(r"(?m)(?:^\s*\(?|\()([A-Z])[).]\s", text))
+
+
+def probability_of(key: str, letters: set[str], given: str, tokens: Sequence[dict[str, Any]]) -> float:
+    """The key's share of the probability that a model gave to the options' `letters`, where it wrote `given`.
+
+    NaN if the reply's tokens do not show it.
+    """
+
+    def letter(token: dict[str, Any]) -> str:
+        return token["token"].strip(" *().").upper()
+
+    place = next((token for token in tokens if letter(token) == given), {})
+    options = [entry for entry in place.get("top_logprobs") or [] if letter(entry) in letters | {key}]
+    total = sum(math.exp(entry["logprob"]) for entry in options)
+    right = sum(math.exp(entry["logprob"]) for entry in options if letter(entry) == key)
+    return right / total if total else math.nan

@@ -35,7 +35,7 @@ class EditedItem:
     new_answer: str
     direction: str
     hypothesis: str
-    status: str  # accepted, rejected, skipped or unusable
+    status: str  # accepted, rejected, skipped or unusable; rewritten, until it is verified
     reason: str
 
     @classmethod
@@ -46,7 +46,8 @@ class EditedItem:
         verdict = f"{self.status} ({self.reason})" if self.reason else self.status
         sides = [(self.text, self.answer), (self.new_text, self.new_answer)]
         texts = [f"{text}\nAnswer: {answer}" if answer else text for text, answer in sides]
-        return f"Edit {verdict}. {self.hypothesis}".strip(), ["Original", self.direction.capitalize()], texts
+        hypotheses = self.hypothesis.replace("\n", " ")
+        return f"Edit {verdict}. {hypotheses}".strip(), ["Original", self.direction.capitalize()], texts
 
     def __repr__(self) -> str:
         caption, heads, texts = self._parts()

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from howhard.editing.shifts import shift_table, standing
-from howhard.report.style import COLOURS, GREY, dots_with_intervals, name_rows, panels
+from howhard.editing.shifts import against, by_hypothesis, shift_table, standing
+from howhard.report.style import COLOURS, dots_with_intervals, name_rows, panels
 
-LOOKS = {"harder": (COLOURS[1], "<"), "paraphrase": (GREY, "o"), "easier": (COLOURS[0], ">")}
-AXIS = "shift in accuracy, in points (95% interval)"
+LOOKS = {"harder": (COLOURS[1], "<"), "easier": (COLOURS[0], ">")}
+AXIS = "edit minus paraphrase, in points of accuracy (95% interval)"
 
 
 def _shifts(ax: Axes, table: pd.DataFrame, by: str, labels: Mapping[str, str]) -> None:
@@ -28,8 +28,8 @@ def _shifts(ax: Axes, table: pd.DataFrame, by: str, labels: Mapping[str, str]) -
     ax.margins(x=0.08)
 
 
-def _legend(ax: Axes, directions: list[str]) -> None:
-    keys = [Line2D([], [], color=LOOKS[name][0], marker=LOOKS[name][1], label=name) for name in directions]
+def _legend(ax: Axes) -> None:
+    keys = [Line2D([], [], color=colour, marker=marker, label=name) for name, (colour, marker) in LOOKS.items()]
     ax.legend(handles=keys, loc="center left", bbox_to_anchor=(1, 0.5), title="edits, and\ntheir number")
 
 
@@ -41,20 +41,21 @@ def plot_models(studies: Mapping[str, pd.DataFrame], judge: str) -> Figure:
     for ax, (study, outcomes) in zip(axes, studies.items(), strict=True):
         models = standing(outcomes).to_dict("index")
         labels = {str(name): f"{name}\n{model['accuracy']:.0%}, {model['level']}" for name, model in models.items()}
-        whole = shift_table(outcomes).reset_index().assign(model="")
-        table = pd.concat([whole, shift_table(outcomes, ["model"]).reset_index()])
+        pairs = against(outcomes, "paraphrase")
+        whole = shift_table(pairs).reset_index().assign(model="")
+        table = pd.concat([whole, shift_table(pairs, ["model"]).reset_index()])
         _shifts(ax, table, "model", {"": "whole panel"} | labels)
         ax.set_title(study)
-    _legend(axes[-1], list(LOOKS))
+    _legend(axes[-1])
     return figure
 
 
 def plot_hypotheses(outcomes: pd.DataFrame, judge: str) -> Figure:
     """Each hypothesis in words, beside what its edits did to the whole panel."""
-    table = shift_table(outcomes, ["hypothesis"]).reset_index().query("direction != 'paraphrase'")
+    table = by_hypothesis(outcomes).reset_index()
     labels = {text: textwrap.fill(text, 76, max_lines=2, placeholder=" …") for text in table.hypothesis}
-    title = f"The shift by hypothesis (judge: {judge})"
+    title = f"The edits in which each hypothesis had a part (judge: {judge})"
     figure, (ax,) = panels(title, size=(10, 1.2 + 0.44 * max(len(labels), 2)))
     _shifts(ax, table, "hypothesis", labels)
-    _legend(ax, ["harder", "easier"])
+    _legend(ax)
     return figure

@@ -91,7 +91,9 @@ def rewrite(judge: Judge, possible: pd.DataFrame, prompts: Path | None = None, m
         looked_at = range(taken[-1] if len(taken) == most else len(listed))
         rows += [listed[n] | {"status": "skipped", "reason": "does not apply"} for n in looked_at if n not in taken]
         if taken:
-            rows.append(_as_one_edit(group.iloc[taken]) | {"status": "rewritten", "new_text": text, "new_answer": answer})
+            rows.append(
+                _as_one_edit(group.iloc[taken]) | {"status": "rewritten", "new_text": text, "new_answer": answer}
+            )
     columns = [*possible, "order", "new_text", "new_answer", "status", "reason"]
     return pd.DataFrame(rows, columns=columns, dtype=object)
 

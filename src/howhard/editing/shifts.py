@@ -11,23 +11,22 @@ from howhard.stats.paired import shift_interval
 
 FLOOR = 0.15  # the accuracy below which the paper's models moved the wrong way
 STATUSES = ["skipped", "unusable", "rejected", "accepted"]
+CONTRASTS = [("harder", "paraphrase"), ("easier", "paraphrase"), ("easier", "harder")]
 TRANSITIONS = ["right to right", "right to wrong", "wrong to right", "wrong to wrong"]
 
 
 def _scored(outcomes: pd.DataFrame) -> pd.DataFrame:
-    """Pairs in which both calls came back. A reply without an answer is not right."""
+    """Pairs in which both calls came back."""
     both = outcomes[(outcomes.before != "failed") & (outcomes.after != "failed")]
     return both.assign(
         direction=pd.Categorical(both.direction, DIRECTIONS),
         hypothesis=both.hypothesis.fillna(""),
         model=pd.Categorical(both.model, outcomes.model.unique()),
-        accuracy_before=(both.before == "right").astype(float),
-        accuracy_after=(both.after == "right").astype(float),
     )
 
 
 def per_edit(outcomes: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
-    """A row for each edit, or each edit and model: the share of the panel that was right before and after."""
+    """A row for each edit, or each edit and model: the panel's mean accuracy before and after."""
     groups = _scored(outcomes).groupby(list(dict.fromkeys([*EDIT, "hypothesis", *by])), observed=True)
     means = groups[["accuracy_before", "accuracy_after", "chance_before", "chance_after"]].mean()
     change = (means.accuracy_after - means.accuracy_before).round(9)
@@ -45,6 +44,33 @@ def shift_table(outcomes: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
         )
 
     return per_edit(outcomes, by).groupby(["direction", *by], observed=True).apply(row).astype({"edits": int})
+
+
+def against(outcomes: pd.DataFrame, control: str) -> pd.DataFrame:
+    """The outcomes of the other edits, with the same item's `control` edit in the place of its original."""
+    as_before = {"after": "before", "accuracy_after": "accuracy_before", "chance_after": "chance_before"}
+    controls = outcomes.loc[outcomes.direction == control, ["item_id", "model", *as_before]].rename(columns=as_before)
+    edits = outcomes[outcomes.direction != control].drop(columns=list(as_before.values()))
+    return edits.merge(controls, on=["item_id", "model"])
+
+
+def effects(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """The main result: each edit minus the same item's paraphrase, and the easier minus the harder edit.
+
+    `sd` is that of the items' differences, which a power calculation needs.
+    """
+    rows = {}
+    for direction, control in CONTRASTS:
+        edits = per_edit(against(outcomes, control))
+        change = edits.change[edits.direction == direction]
+        rows[f"{direction} minus {control}"] = (len(change), *shift_interval(change), change.std())
+    return pd.DataFrame(rows.values(), pd.Index(list(rows), name="contrast"), ["edits", "shift", "low", "high", "sd"])
+
+
+def by_hypothesis(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """The effect of the edits in which each hypothesis had a part. An edit with several counts for each."""
+    edits = against(outcomes, "paraphrase")
+    return shift_table(edits.assign(hypothesis=edits.hypothesis.str.split("\n")).explode("hypothesis"), ["hypothesis"])
 
 
 def alignment(outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -67,24 +93,21 @@ def alignment(outcomes: pd.DataFrame) -> pd.DataFrame:
 def transitions(outcomes: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """Counts of the four things that can happen to one model's answer."""
     pairs = _scored(outcomes)
-    kind = (3 - 2 * pairs.accuracy_before - pairs.accuracy_after).astype(int)
+    kind = 2 * (pairs.before != "right") + (pairs.after != "right")
     counts = pd.get_dummies(kind).reindex(columns=range(4), fill_value=False).set_axis(TRANSITIONS, axis=1)
     return counts.groupby([pairs[name] for name in ("direction", *by)], observed=True).sum()
 
 
 def other_readings(outcomes: pd.DataFrame) -> pd.DataFrame:
-    """The shift of the harder and easier edits once rewording, the token limit or guessing is taken out."""
-    edits = per_edit(outcomes)
-    reworded = edits[edits.direction == "paraphrase"].set_index("item_id").accuracy_after
-    finished = per_edit(outcomes[(outcomes.before != "cut off") & (outcomes.after != "cut off")])
-    guessing = edits.chance_after - edits.chance_before
+    """Each edit minus its paraphrase, as it stands and once the token limit or guessing is taken out."""
+    pairs = against(outcomes, "paraphrase")
+    edits = per_edit(pairs)
     readings = {
-        "against the original": edits,
-        "against the paraphrase": edits.assign(
-            change=edits.accuracy_after - reworded.reindex(edits.item_id).to_numpy()
-        ),
-        "neither reply cut off": finished,
-    } | ({"minus the change in chance": edits.assign(change=edits.change - guessing)} if guessing.any() else {})
+        "all replies": edits,
+        "neither reply cut off": per_edit(pairs[(pairs.before != "cut off") & (pairs.after != "cut off")]),
+    }
+    if (guessing := edits.chance_after - edits.chance_before).any():
+        readings["minus the change in chance"] = edits.assign(change=edits.change - guessing)
     rows = [
         (direction, name, (group := table.change[table.direction == direction]).count(), *shift_interval(group))
         for direction in DIRECTIONS[:2]

@@ -15,6 +15,7 @@ from howhard.judges.config import Judge
 from howhard.judges.draws import Draw, check_probabilities, check_usable, drawn, lacks_probabilities
 from howhard.judges.false_replies import SMALLEST_CONTEXT, cut_prompt, outage
 from howhard.judges.models import note_models
+from howhard.judges.patches import restored
 from howhard.judges.recordings import recorded
 from howhard.judges.request import Request
 from howhard.judges.store import Store, open_store
@@ -102,7 +103,8 @@ def ask(judge: Judge, requests: Sequence[Request]) -> list[Draw]:
     identity, asked = judge.id, [as_asked(judge, request) for request in requests]
     keys = [request.key(identity) for request in asked]
     unique = dict(zip(keys, asked, strict=True))
-    draws = _look_up(judge, unique, recorded(judge, unique))
+    replayed = {key: restored(text, unique[key]) for key, text in recorded(judge, unique).items()}
+    draws = _look_up(judge, unique, replayed)
     if unrecorded := {key: request for key, request in unique.items() if key not in draws}:
         with open_store() as store:
             draws |= _ask_unrecorded(judge, store, unrecorded, len(unique))

@@ -37,15 +37,12 @@ def recorded(judge: Judge, keys: Iterable[str] | None = None) -> dict[str, str]:
     return found
 
 
-def record(judge: Judge, name: str) -> tuple[Path, int]:
-    """Add the judge's stored replies that no recording holds yet to the recording `name`."""
+def add_to_recording(judge: Judge, name: str, replies: dict[str, str]) -> tuple[Path, int]:
+    """Add those replies that no recording holds yet to the recording `name`. Returns its path and their number."""
     if judge.recordings is None:
         raise InputError(f'Judge {judge.name!r} has no folder for them: set recordings = "..." in judges.toml.')
     path, known = judge.recordings / f"{name}.parquet", recorded(judge)
-    with open_store() as store:
-        check_one_model(judge, store.models_of(judge.id))
-        stored = store.sql("SELECT key, reply FROM replies WHERE judge = ? ORDER BY scored, rowid", judge.id)
-    new = {key: reply for key, reply in stored if key not in known}
+    new = {key: reply for key, reply in replies.items() if key not in known}
     if new:
         table = pa.table({"key": list(new), "reply": list(new.values())})
         table = pa.concat_tables([pq.read_table(path), table]) if path.exists() else table
@@ -53,3 +50,11 @@ def record(judge: Judge, name: str) -> tuple[Path, int]:
         with replacing(path) as draft:
             pq.write_table(table, draft, compression="zstd", compression_level=19, use_dictionary=False)
     return path, len(new)
+
+
+def record(judge: Judge, name: str) -> tuple[Path, int]:
+    """Add the judge's stored replies to the recording `name`."""
+    with open_store() as store:
+        check_one_model(judge, store.models_of(judge.id))
+        stored = store.sql("SELECT key, reply FROM replies WHERE judge = ? ORDER BY scored, rowid", judge.id)
+    return add_to_recording(judge, name, dict(stored))

@@ -1,11 +1,9 @@
-"""A Hugging Face chat model in this process (the `local` extra).
+"""A Hugging Face chat model in this process (the `local` extra)."""
 
-Prompts that share a start share its computation: a chunk of prompts is merged into a tree of tokens,
-and the tree goes through the model as one sequence in which each token sees only its ancestors.
-"""
-
-from collections.abc import Iterator
+import re
+from collections import deque
 from dataclasses import dataclass, field
+from datetime import date
 from functools import lru_cache, partial
 from typing import Any
 
@@ -16,13 +14,16 @@ import transformers
 from howhard.errors import JudgeError
 from howhard.judges.backends.live import Keep, call_live
 from howhard.judges.backends.providers import Failure, Kind
+from howhard.judges.backends.token_tree import ATTENTION, SLOTS, Tree
 from howhard.judges.config import Judge
 from howhard.judges.draws import NEEDS_SIGHT, Draw
 from howhard.judges.request import Reply, Request, make_reply
 from howhard.judges.spending import announce, book, estimate
 from howhard.judges.store import Store
 
-CHUNK = 1024  # new tokens in a tree: enough to use the processor well, few enough that attention stays cheap
+CHUNK = 1024  # new tokens in a pass: enough to use the processor well
+TODAY = date(2027, 1, 1)  # for chat templates that state the date, so that a rerun on another day agrees
+_DATE = re.compile(r"""strftime_now\((["'])(.*?)\1\)""")
 
 
 @dataclass
@@ -35,70 +36,57 @@ class Dialogue:
     logprobs: list[dict[str, Any]] = field(default_factory=list)
 
 
-class Tree:
-    """Tokens whose keys and values are cached, and new ones that wait for the next pass."""
-
-    def __init__(self, model: Any) -> None:
-        self.model = model
-        self.cache = transformers.DynamicCache()
-        self.tokens: list[int] = []
-        self.paths: list[list[int]] = []  # for each token, its ancestors and itself
-
-    def add(self, path: list[int], tokens: list[int]) -> list[int]:
-        for token in tokens:
-            path = [*path, len(self.tokens)]
-            self.tokens.append(token)
-            self.paths.append(path)
-        return path
-
-    def prune(self, size: int) -> None:
-        """Keep the first `size` tokens."""
-        if surplus := self.cache.get_seq_length() - size:
-            self.cache.crop(-surplus)
-        del self.tokens[size:], self.paths[size:]
-
-    def next_logits(self, leaves: list[int]) -> Any:
-        done = self.cache.get_seq_length()
-        sees = np.zeros((len(self.tokens) - done, len(self.tokens)), dtype=bool)
-        for row, path in enumerate(self.paths[done:]):
-            sees[row, path] = True
-        tensor = partial(torch.as_tensor, device=self.model.device)
-        return self.model(
-            input_ids=tensor([self.tokens[done:]]),
-            position_ids=tensor([[len(path) - 1 for path in self.paths[done:]]]),
-            attention_mask=tensor(sees)[None, None],
-            cache=self.cache,
-            logits_to_keep=tensor([leaf - done for leaf in leaves]),
-        ).logits[0]
-
-
 def _linear(weight: Any, bias: Any, x: Any) -> Any:
-    x = x.to(weight.dtype)
     if weight.is_mkldnn:
-        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "").float()
-    return torch.nn.functional.linear(x, weight, bias).float()
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return torch.nn.functional.linear(x.to(weight.dtype), weight, bias).float()
 
 
-@lru_cache(maxsize=1)
-def load(name: str, precision: str) -> tuple[Any, Any]:
-    """The model and its tokeniser. `precision` is that of the inner matrix products; all else is float32."""
-    transformers.logging.disable_progress_bar()
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, attn_implementation="sdpa")
-    except (OSError, ValueError) as error:
-        raise JudgeError(f"Cannot load the model {name!r}: {error}") from None
-    if torch.cuda.is_available():
-        model.cuda()
-    # On AMD processors oneDNN multiplies twice as fast as the default BLAS.
+def _set_precision(model: Any, precision: str) -> None:
+    """Do the inner matrix products in `precision`, and all else in float32.
+
+    Weights that are stored in the precision that they need are not copied, which halves the memory.
+    """
+    # On AMD processors oneDNN multiplies float32 twice as fast as the default BLAS.
     onednn = model.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    onednn &= precision == "float32" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
     for layer in model.modules():
         if isinstance(layer, torch.nn.Linear):
             dtype = torch.float32 if layer is model.get_output_embeddings() else getattr(torch, precision)
             weight, bias = (None if part is None else part.detach().to(dtype) for part in (layer.weight, layer.bias))
-            weight = torch.ops.mkldnn._reorder_linear_weight(weight, CHUNK) if onednn else weight
+            if onednn and dtype == torch.float32:
+                weight = torch.ops.mkldnn._reorder_linear_weight(weight, CHUNK)
             layer.forward, layer.weight = partial(_linear, weight, bias), None
+        elif isinstance(layer, torch.nn.Embedding):
+            layer.register_forward_hook(lambda layer, ids, vectors: vectors.float())
+        else:
+            for parameter in layer.parameters(recurse=False):
+                parameter.data = parameter.data.float()
+
+
+def _has_plain_attention(model: Any) -> bool:
+    """False for models with recurrent layers or unusual attention, which would go wrong in a tree of tokens."""
+    config = model.config.get_text_config()
+    layers = set(getattr(config, "layer_types", None) or [])
+    unusual = layers - {"full_attention", "sliding_attention"} or getattr(config, "attn_logit_softcapping", None)
+    return model.is_backend_compatible() and not unusual
+
+
+@lru_cache(maxsize=1)
+def load(name: str, precision: str) -> tuple[Any, Any]:
+    """The model, ready for a `Tree`, and its tokeniser."""
+    transformers.logging.disable_progress_bar()
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, clean_up_tokenization_spaces=False)
+        # Loading it for sdpa refuses the models whose attention that function cannot compute.
+        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="auto", attn_implementation="sdpa")
+    except (OSError, ValueError) as error:
+        raise JudgeError(f"Cannot load the model {name!r}: {error}") from None
+    if not _has_plain_attention(model):
+        raise JudgeError(f"{name} is not a plain transformer. Serve it with vLLM or llama.cpp, and use that endpoint.")
+    model.set_attn_implementation(ATTENTION)
+    if torch.cuda.is_available():
+        model.cuda()
+    _set_precision(model, precision)
     return model, tokenizer
 
 
@@ -107,7 +95,10 @@ def prompt_tokens(tokenizer: Any, request: Request) -> list[int]:
     for turn in turns:
         for marker in tokenizer.all_special_tokens:  # in an item, such a marker is text and must not end the turn
             turn["content"] = turn["content"].replace(marker, f"{marker[0]}\u200b{marker[1:]}")
-    text = tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True, enable_thinking=False)
+    template = _DATE.sub(lambda call: repr(TODAY.strftime(call[2])), tokenizer.get_chat_template())
+    text = tokenizer.apply_chat_template(
+        turns, chat_template=template, tokenize=False, add_generation_prompt=True, enable_thinking=False
+    )
     return tokenizer.encode(text + request.prefill, add_special_tokens=False)
 
 
@@ -115,18 +106,10 @@ def _shared(a: list[int], b: list[int]) -> int:
     return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
-def _chunks(dialogues: list[Dialogue]) -> Iterator[list[Dialogue]]:
-    """Neighbours in sorted order share the most."""
-    chunk: list[Dialogue] = []
-    size = 0
-    for dialogue in sorted(dialogues, key=lambda d: d.prompt):
-        if size > CHUNK:
-            yield chunk
-            chunk, size = [], 0
-        size += len(dialogue.prompt) - _shared(dialogue.prompt, chunk[-1].prompt if chunk else [])
-        size += 1 + dialogue.request.max_tokens // 8
-        chunk.append(dialogue)
-    yield chunk
+def _has_room(tree: Tree, running: list[Dialogue]) -> bool:
+    """Whether another dialogue may start. Most replies take a small part of their limit."""
+    expected = sum(max(0, d.request.max_tokens // 4 - len(d.drawn)) for d in running)
+    return not running or (len(tree.new_tokens) < CHUNK and len(tree.used) + expected < SLOTS)
 
 
 def _draw(dialogue: Dialogue, logprobs: Any, tokenizer: Any, top_k: int) -> None:
@@ -171,28 +154,30 @@ def call_local(judge: Judge, requests: dict[str, Request], keep: Keep) -> None:
         else:
             detail = f"a prompt of {len(prompt):,} tokens leaves no room in the model's {limit:,}"
             keep(key, Failure(Kind.REJECTED, detail))
-    tree, trunk = Tree(model), list[int]()
-    for chunk in _chunks(dialogues):
-        # The first prompt of the last chunk lies in order at the start of the cache: keep what all share.
-        kept = min((_shared(trunk, d.prompt[:-1]) for d in chunk), default=0)
-        tree.prune(kept)
-        previous, path = trunk[:kept], list(range(kept))
-        for dialogue in chunk:
-            shared = _shared(previous, dialogue.prompt)
-            previous, dialogue.path = dialogue.prompt, tree.add(path[:shared], dialogue.prompt[shared:])
-            path = dialogue.path
-        trunk = chunk[0].prompt if chunk else []
-        while chunk:
-            logprobs = tree.next_logits([d.path[-1] for d in chunk]).log_softmax(-1).cpu()
-            unfinished = []
-            for dialogue, row in zip(chunk, logprobs, strict=True):
-                _draw(dialogue, row, tokenizer, judge.top_k)
-                if reply := _reply(dialogue, model, tokenizer):
-                    keep(dialogue.key, reply)
-                else:
-                    dialogue.path = tree.add(dialogue.path, dialogue.drawn[-1:])
-                    unfinished.append(dialogue)
-            chunk = unfinished
+    # Neighbours in sorted order share the most. A dialogue starts as soon as another has made room.
+    tree, waiting = Tree(model), deque(sorted(dialogues, key=lambda d: d.prompt))
+    running: list[Dialogue] = []
+    last_prompt: list[int] = []
+    last_path: list[int] = []
+    while waiting or running:
+        while waiting and _has_room(tree, running):
+            dialogue = waiting.popleft()
+            shared = _shared(last_prompt, dialogue.prompt[:-1])
+            dialogue.path = tree.add(last_path[:shared], dialogue.prompt[shared:])
+            last_prompt, last_path = dialogue.prompt, dialogue.path
+            running.append(dialogue)
+        logprobs = tree.next_logits([d.path for d in running]).log_softmax(-1).cpu()
+        unfinished = []
+        for dialogue, row in zip(running, logprobs, strict=True):
+            _draw(dialogue, row, tokenizer, judge.top_k)
+            if reply := _reply(dialogue, model, tokenizer):
+                keep(dialogue.key, reply)
+            else:
+                unfinished.append(dialogue)
+        running = unfinished
+        tree.keep_only([last_path, *(d.path for d in running)])
+        for dialogue in running:
+            dialogue.path = tree.add(dialogue.path, dialogue.drawn[-1:])
 
 
 def send(judge: Judge, store: Store, requests: dict[str, Request], total: int) -> dict[str, Draw]:
