@@ -3,6 +3,7 @@
 import pytest
 
 from howhard.errors import InputError
+from howhard.files import delimited
 from howhard.files.responses import read_answers
 
 ANSWERS = [["ann", "a", 1], ["ann", "b", 0], ["ann", "c", 1], ["bo", "a", 0], ["bo", "b", 0], ["bo", "c", 1]]
@@ -129,3 +130,19 @@ def test_answers_that_do_not_fit_the_key(file, key, text, cause):
 def test_refusals_name_the_cause(file, text, cause):
     with pytest.raises(InputError, match=cause):
         read_answers(file(text))
+
+
+@pytest.mark.parametrize("text", ["pupil,a,b\nann,B,A\n", "user_id,item_id,correct\nann,a,B\n"])
+def test_the_file_is_read_once_whatever_its_kind(file, key, text, monkeypatch):
+    read = []
+    monkeypatch.setattr(delimited, "read_text", lambda path: read.append(path.name) or path.read_text())
+    read_answers(file(text), key=key)
+    assert read == ["t.csv", "key.csv"]
+
+
+@pytest.mark.parametrize("columns", [{}, {"item_id": "Task"}])
+def test_a_key_that_lacks_a_column_is_not_blamed_on_the_answers(file, key, columns):
+    key.write_text("item_id,solution\na,B\n")
+    with pytest.raises(InputError, match=r"key\.csv has no column 'answer'") as refusal:
+        read_answers(file(f"user_id,{columns.get('item_id', 'item_id')},answer\nann,a,B\n"), columns, key=key)
+    assert "matrix" not in str(refusal.value)

@@ -15,7 +15,7 @@ PARTS = ["passage", "text", *OPTIONS, "answer", "image"]  # of an item, as the p
 ITEMS_ONLY = [*PARTS, "audience", *KNOWN, "open_ended"]
 
 
-def columns_except(columns: Columns, names: list[str]) -> Columns:
+def columns_except(columns: Columns, names: list[str]) -> dict[str, str]:
     """One mapping may serve a log and its items."""
     return {name: header for name, header in (columns or {}).items() if name not in names}
 

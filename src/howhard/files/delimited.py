@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from howhard.errors import InputError
-from howhard.files.formats import TEXT, TOP_ROWS, Grid, lines_of
+from howhard.files.grids import TEXT, TOP_ROWS, Grid, Wanted, lines_of
 from howhard.files.text import read_text
 
 MAX_CELL_CHARACTERS = 10_000_000
@@ -49,9 +49,7 @@ def delimited_grids(path: Path) -> list[Grid]:
     return grids
 
 
-def _body(
-    path: Path, data: bytes, delimiter: str, top: list[list[str]], header: int, wanted: list[int]
-) -> pd.DataFrame:
+def _body(path: Path, data: bytes, delimiter: str, top: list[list[str]], header: int, wanted: Wanted) -> pd.DataFrame:
     width, first_row = len(top[header]), header + 2
     # The header shows whether a space follows each delimiter; if not, a leading space is part of its cell.
     spaced = width > 1 and all(name.startswith(" ") for name in top[header][1:])
@@ -72,9 +70,7 @@ def _body(
     return table.set_axis(table.index + first_row)
 
 
-def _regular_cells(
-    data: bytes, start: int, delimiter: str, width: int, wanted: list[int]
-) -> list[pa.ChunkedArray] | None:
+def _regular_cells(data: bytes, start: int, delimiter: str, width: int, wanted: Wanted) -> list[pa.ChunkedArray] | None:
     """The columns by Arrow, which is faster than `csv`, if all rows are whole and well quoted."""
     body = pa.py_buffer(data)[start:]
     if data.find(b'"', start) >= 0:  # Arrow would pass over a stray quotation mark in silence

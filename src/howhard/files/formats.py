@@ -1,43 +1,19 @@
-"""Files as grids of text, in which to find a header: the shared parts, Parquet and JSON Lines."""
+"""Tables whose cells have types, as grids of text: Parquet, JSON Lines and a DataFrame."""
 
-import io
 import json
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from howhard.errors import InputError
+from howhard.files.grids import TEXT, Grid, Wanted, as_text, lines_of
 from howhard.files.text import read_text
 
 MAX_ROWS = 100_000_000  # for Parquet, whose size says little about its rows
-TOP_ROWS = 50  # the header is among these
-TEXT = pa.large_string()
-Expected = Literal["text", "date", "anything"]  # in a column of a workbook
-
-
-@dataclass(frozen=True)
-class Grid:
-    """One way to see a file: with one delimiter, or as one of its sheets."""
-
-    top: list[list[str]]
-    # (the header's index in `top`, the columns wanted by position) -> their cells, indexed by row number
-    body: Callable[[int, list[int]], pd.DataFrame]
-    sheet: str | None = None
-
-
-def as_text(value: Any) -> str:
-    """A typed cell as a person would write it: 7.0 is `7`, and a missing value is blank."""
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False)
-    if pd.isna(value) is True:
-        return ""
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def json_lines_grids(path: Path) -> list[Grid]:
@@ -53,7 +29,7 @@ def parquet_grids(path: Path) -> list[Grid]:
     if rows > MAX_ROWS:
         raise InputError(f"{path} has more than {MAX_ROWS:,} rows. Split it by domain.")
 
-    def body(_: int, wanted: list[int]) -> pd.DataFrame:
+    def body(_: int, wanted: Wanted) -> pd.DataFrame:
         with pq.ParquetFile(path) as file:
             columns = {i: _column_text(file.read([names[i]]).column(0)) for i in wanted}
         return pd.DataFrame(columns).set_axis(pd.RangeIndex(1, rows + 1))
@@ -62,14 +38,10 @@ def parquet_grids(path: Path) -> list[Grid]:
 
 
 def frame_grid(frame: pd.DataFrame) -> Grid:
-    def body(_: int, wanted: list[int]) -> pd.DataFrame:
+    def body(_: int, wanted: Wanted) -> pd.DataFrame:
         return pd.DataFrame({i: _series_text(frame.iloc[:, i]) for i in wanted})
 
     return Grid([[str(name) for name in frame.columns]], body)
-
-
-def lines_of(data: bytes) -> Iterable[str]:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
 
 
 def _json_records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:

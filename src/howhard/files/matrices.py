@@ -7,7 +7,7 @@ from howhard.errors import InputError
 from howhard.files import scores
 from howhard.files.columns import Columns
 from howhard.files.moodle_grades import QUESTION, first_finished_attempts, is_moodle
-from howhard.files.reader import UNNAMED, Source, read_table
+from howhard.files.reader import UNNAMED, Source, TableFile, read_table
 from howhard.files.scores import is_blank, is_named, is_summary, left_out
 from howhard.files.values import booleans, is_answer, labels, numbers, refuse
 
@@ -26,11 +26,16 @@ def read_matrix(
     Respondents are named by `user_id`, else by the first column unless that holds answers, else by row.
     Blanks are left out. So are totals, names and summary rows, which `attrs["left_out"]` lists in sentences.
     """
-    table = read_table(path, [], ["user_id"], columns, others=True)
-    source, right_options = table.attrs["source"], None if key is None else scores.read_key(key)
+    return matrix_as_log(TableFile(path), columns, None if key is None else scores.read_key(key), max_points)
+
+
+def matrix_as_log(file: TableFile, columns: Columns, key: pd.Series | None, max_points: float | None) -> pd.DataFrame:
+    """As `read_matrix`, with the key as `read_key` gives it."""
+    table = read_table(file, [], ["user_id"], columns, others=True)
+    source = table.attrs["source"]
     table = table.drop(columns=[name for name in table if name.startswith(UNNAMED) and is_blank(table[name]).all()])
     table, notes = first_finished_attempts(table) if is_moodle(table) else (table, [])
-    names = _take_names(table, right_options)
+    names = _take_names(table, key)
     table = table.drop(columns=f"{UNNAMED}1", errors="ignore")  # the row numbers that R and pandas put first
     summary = is_summary(names)
     maxima, table = table[is_named(names, scores.MAXIMUM)], table[~summary]
@@ -39,7 +44,7 @@ def read_matrix(
         raise InputError(f"{source} holds summary rows, but no answers.")
     users = _users(names[~summary])
 
-    items = _item_columns(table) if right_options is None else [name for name in table if name in right_options]
+    items = _item_columns(table) if key is None else [name for name in table if name in key]
     if not items:
         holding = "1 for right and 0 for wrong. Chosen letters need a key" if key is None else "the key's items"
         raise InputError(f"{source} has no item columns, which hold {holding}.")
@@ -56,8 +61,8 @@ def read_matrix(
     cells = np.column_stack([_read(table[name], most[i], key is not None) for i, name in enumerate(items)])
     user, item = np.nonzero(pd.notna(cells))
     log = pd.DataFrame({"user_id": users.array.take(user), "item_id": pd.Categorical.from_codes(item, ids)})
-    if right_options is not None:
-        log = scores.marked(log.assign(choice=cells[user, item]), right_options, source)
+    if key is not None:
+        log = scores.marked(log.assign(choice=cells[user, item]), key, source)
     elif np.isnan(most).all():
         log["correct"] = pd.array(cells[user, item].astype("int8"), dtype="Int8")
     else:

@@ -6,7 +6,10 @@ import sys
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import median_high
 from typing import TypeAlias
@@ -17,19 +20,46 @@ import pyarrow as pa
 from howhard.errors import InputError
 from howhard.files import formats
 from howhard.files.delimited import delimited_grids
-from howhard.files.formats import Expected, Grid
 from howhard.files.formulas import unguard
+from howhard.files.grids import Expected, Grid
 from howhard.files.text import check_size
 
 UNNAMED = "unnamed column "  # and its number, from 1
 Source: TypeAlias = str | Path | pd.DataFrame
+EXCEL, PARQUET, JSON_LINES = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
+_NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".sav", ".rds", ".rda")
 _BAD_CONTENT = (EOFError, LookupError, TypeError, ValueError, SyntaxError, csv.Error, zlib.error, zipfile.BadZipFile)
 _TOTAL = r"(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totaal|totale|gesamt|summe|итого|合计|合計):?"
 _MEAN = r"(?:overall )?(?:sum|mean|average|median|gemiddelde|mittelwert|moyenne):?"
 
 
+def source_name(path: Source) -> str:
+    """What messages call a table."""
+    return "The table" if isinstance(path, pd.DataFrame) else str(path)
+
+
+@dataclass
+class TableFile:
+    """A file whose headers can be looked at before `read_table` takes its columns, without reading it twice."""
+
+    path: Source
+
+    @cached_property
+    def grids(self) -> list[Grid]:
+        with _plain_errors(source := source_name(self.path)):
+            grids = [grid for grid in _grids(self.path) if any(map(_filled, grid.top))]
+        if not grids:
+            raise InputError(f"{source} is empty.")
+        return grids
+
+    def has_headers(self, headers: Iterable[str]) -> bool:
+        """Whether one of the top rows holds all these headers."""
+        keys = set(map(_key, headers))
+        return any(keys.issubset(map(_key, row)) for grid in self.grids for row in grid.top)
+
+
 def read_table(
-    path: Source,
+    path: Source | TableFile,
     required: Sequence[str],
     optional: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
@@ -43,8 +73,8 @@ def read_table(
     above the header, empty rows, totals and repeats of the header are skipped. With `others`, the remaining
     columns follow under their own headers. With `remarks` they do too, but nothing in them is an error.
     """
-    source = "The table" if isinstance(path, pd.DataFrame) else str(path)
-    columns = dict(columns or {})
+    file = path if isinstance(path, TableFile) else TableFile(path)
+    source, columns = source_name(file.path), dict(columns or {})
     if unknown := [name for name in columns if name not in (*required, *optional)]:
         raise InputError(f"Cannot map {unknown[0]!r}: the columns of {source} are {', '.join([*required, *optional])}.")
     taken = {_key(header) for header in columns.values()}
@@ -56,26 +86,21 @@ def read_table(
         name = ours.get(_key(header))
         return "date" if name == "timestamp" else "anything" if remarks and not name else "text"
 
-    try:
-        grid, row = _find_header(_grids(path, expects), needed, source)
-        positions = _positions(grid.top[row], headers, others, source)
-        if remarks:
-            positions |= _remark_positions(grid.top[row], positions)
-        table = grid.body(row, sorted(set(positions.values())))
-    except InputError:
-        raise
-    except (OSError, pa.ArrowException, *_BAD_CONTENT) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{source} cannot be read: {cause}") from error
+    grid, row = _find_header(file.grids, needed, source)
     header = grid.top[row]
-    del grid  # it holds the whole file
+    positions = _positions(header, headers, others, source)
+    if remarks:
+        positions |= _remark_positions(header, positions)
+    with _plain_errors(source):
+        table = grid.body(row, {i: expects(header[i]) for i in sorted(positions.values())})
+    del grid, file.grids  # they hold the whole file
     table = pd.DataFrame({name: table[position] for name, position in positions.items()})
     found = {name: header[position].strip() for name, position in positions.items()}
     table = _without(_without(table, dict.fromkeys(found, "")), found)
     table = _without_totals(table, required, source)
     if table.empty:
         raise InputError(f"{source} has a header but no rows.")
-    if not isinstance(path, pd.DataFrame) and _format(Path(path)) not in _TYPED:
+    if not isinstance(file.path, pd.DataFrame) and format_of(Path(file.path)) not in (*EXCEL, *PARQUET, *JSON_LINES):
         table = pd.DataFrame({unguard(pd.Series([name])).item(): unguard(table[name]) for name in table})
     table.attrs = {"source": source, "headers": {name: found[name] for name in columns}}
     return table
@@ -87,30 +112,36 @@ def cell_error(table: pd.DataFrame | pd.Series, row: int, column: str, cause: st
     return InputError(f"{table.attrs['source']}, row {row}, column {header!r}: {cause}")
 
 
-_TYPED = (".xlsx", ".xlsm", ".parquet", ".pq", ".jsonl", ".ndjson", ".json")
+@contextmanager
+def _plain_errors(source: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, pa.ArrowException, *_BAD_CONTENT) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{source} cannot be read: {cause}") from error
 
 
-def _format(path: Path) -> str:
+def format_of(path: Path) -> str:
+    """The ending that says what a file holds: `.csv` for LOG.CSV.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _grids(path: Source, expects: Callable[[str], Expected]) -> list[Grid]:
+def _grids(path: Source) -> list[Grid]:
     if isinstance(path, pd.DataFrame):
         return [formats.frame_grid(path.set_axis(pd.RangeIndex(1, len(path) + 1)))]
     path = Path(path).expanduser()
     check_size(path, path.stat().st_size)
-    match _format(path):
-        case ".xlsx" | ".xlsm":
-            from howhard.files.workbook import workbook_grids  # openpyxl is slow to import
+    if (ending := format_of(path)) in _NOT_READ:
+        raise InputError(f"{path}: {ending} files are not read. Save the table as .xlsx or .csv.")
+    if ending in EXCEL:
+        from howhard.files.workbook import workbook_grids  # openpyxl is slow to import
 
-            return workbook_grids(path, expects)
-        case ".parquet" | ".pq":
-            return formats.parquet_grids(path)
-        case ".jsonl" | ".ndjson" | ".json":
-            return formats.json_lines_grids(path)
-        case ".xls" | ".xlsb" | ".ods" | ".numbers" | ".zip" | ".sav" | ".rds" | ".rda" as suffix:
-            raise InputError(f"{path}: {suffix} files are not read. Save the table as .xlsx or .csv.")
-    return delimited_grids(path)
+        return workbook_grids(path)
+    if ending in PARQUET:
+        return formats.parquet_grids(path)
+    return formats.json_lines_grids(path) if ending in JSON_LINES else delimited_grids(path)
 
 
 def composed(name: str) -> str:
@@ -128,9 +159,6 @@ def _filled(row: list[str]) -> int:
 
 def _find_header(grids: list[Grid], needed: list[str], source: str) -> tuple[Grid, int]:
     """The grid and its first row that holds every needed header."""
-    grids = [grid for grid in grids if any(map(_filled, grid.top))]
-    if not grids:
-        raise InputError(f"{source} is empty.")
     # The true delimiter gives the most cells. Titles are narrower than the table under them.
     widths = [median_high(filter(None, map(_filled, grid.top))) for grid in grids]
     ranked = sorted(zip(grids, widths, strict=True), key=lambda pair: -pair[1])

@@ -9,12 +9,12 @@ import pyarrow as pa
 from howhard.errors import InputError
 from howhard.files import scores
 from howhard.files.columns import ITEMS_ONLY, Columns, columns_except, domain_labels
-from howhard.files.matrices import read_matrix
-from howhard.files.reader import Source, read_table
+from howhard.files.matrices import matrix_as_log
+from howhard.files.reader import Source, TableFile, read_table
 from howhard.files.times import timestamps
 from howhard.files.values import MISSING, booleans, labels, numbers, refuse
 
-__all__ = ["read_answers", "read_log", "read_matrix"]
+_REQUIRED = ["user_id", "item_id", "correct"]
 _OPTIONAL = ["domain", "session_id", "timestamp", "grade", "max_points"]
 # The headers by which a log is known: ours, those of the Item Response Warehouse, and one for chosen options.
 _LOG_HEADERS = [{}, {"user_id": "id", "item_id": "item", "correct": "resp"}, {"correct": "answer"}]
@@ -28,31 +28,39 @@ def read_answers(
     max_points: float | None = None,
 ) -> pd.DataFrame:
     """A log, a matrix or Moodle's grades, as a log. `attrs["left_out"]` says in sentences what was left out."""
-    columns = dict(columns_except(columns, ITEMS_ONLY) or {})
-    not_a_log = []
-    for headers in _LOG_HEADERS[:2] if key is None else reversed(_LOG_HEADERS):
-        try:
-            return read_log(path, headers | columns, day_first, key, max_points)
-        except InputError as error:
-            if " has no column " not in str(error):
-                raise
-            not_a_log.append(error)
-    if set(columns) - {"user_id"}:
-        raise not_a_log[0 if key is None else -1]
+    file, columns = TableFile(path), columns_except(columns, ITEMS_ONLY)
+    headers = _log_headers(file, columns, chosen=key is not None)
+    if headers is None and set(columns) <= {"user_id"}:  # a matrix has no other column to map
+        log = _as_matrix(file, columns, key, max_points)
+        if not scores.is_named(log.item_id.cat.categories, "correct|resp|item( id)?").any():
+            return log
+    # Without `headers` it is a log that lacks a column, and the reader says which.
+    return read_log(file, headers or columns, day_first, key, max_points)
+
+
+def _log_headers(file: TableFile, columns: dict[str, str], chosen: bool) -> dict[str, str] | None:
+    """The `columns` with which the file reads as a log, or None. Only `chosen` options may stand under `answer`."""
+    for known in reversed(_LOG_HEADERS) if chosen else _LOG_HEADERS[:2]:
+        headers = known | columns
+        if file.has_headers(headers.get(name, name) for name in [*_REQUIRED, *columns]):
+            return headers
+    return None
+
+
+def _as_matrix(file: TableFile, columns: Columns, key: Source | None, max_points: float | None) -> pd.DataFrame:
+    """The file as a matrix. An error in it says how the file was read, since a log may have been meant."""
+    right_options = None if key is None else scores.read_key(key)
     try:
-        log = read_matrix(path, columns, key, max_points)
+        return matrix_as_log(file, columns, right_options, max_points)
     except InputError as error:
         raise InputError(
             f"{error} The file was read as a matrix, with a row per pupil. If it has a row per answer, name its "
             "columns user_id, item_id and correct, or map them with --column OURS=YOURS."
         ) from None
-    if scores.is_named(log.item_id.cat.categories, "correct|resp|item( id)?").any():  # a log that lacks a column
-        raise not_a_log[0 if key is None else -1]
-    return log
 
 
 def read_log(
-    path: Source,
+    path: Source | TableFile,
     columns: Columns = None,
     day_first: bool | None = None,
     key: Source | None = None,
@@ -64,7 +72,7 @@ def read_log(
     With `max_points`, given here or as a column, `correct` holds points. With a `key`, the file's
     `correct` holds the chosen options, which come back as `choice`.
     """
-    table = read_table(path, ["user_id", "item_id", "correct"], _OPTIONAL, columns_except(columns, ITEMS_ONLY))
+    table = read_table(path, _REQUIRED, _OPTIONAL, columns_except(columns, ITEMS_ONLY))
     source, log, notes = table.attrs["source"], {}, []
     for name in ("user_id", "item_id"):
         log[name] = ids = labels(table[name])
@@ -83,7 +91,7 @@ def read_log(
         answer = log["correct"] = scores.points(table.correct, log["max_points"])
     else:
         answer = log["correct"] = booleans(table.correct)
-    table = table.drop(columns=["user_id", "item_id", "correct", "max_points"], errors="ignore")
+    table = table.drop(columns=[*_REQUIRED, "max_points"], errors="ignore")
     for name in list(table):
         cells = table.pop(name)  # the text of a large log is freed column by column
         if name == "timestamp":

@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
@@ -17,7 +17,7 @@ from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils.escape import unescape
 
 from howhard.errors import InputError
-from howhard.files.formats import TOP_ROWS, Expected, Grid, as_text
+from howhard.files.grids import TOP_ROWS, Expected, Grid, Wanted, as_text
 from howhard.files.markup import with_script
 from howhard.files.text import check_size
 
@@ -26,8 +26,8 @@ _EMPTY_FILL = re.compile(rb"<((?:\w+:)?)fill\s*(?:/>|>\s*</\1fill>)")
 _RETYPE = "Format the column as Text and enter the value again."
 
 
-def workbook_grids(path: Path, expects: Callable[[str], Expected]) -> list[Grid]:
-    """A grid for each visible sheet. `expects` says what the cells under a header may hold."""
+def workbook_grids(path: Path) -> list[Grid]:
+    """A grid for each visible sheet."""
     data = path.read_bytes()
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_size(path, sum(part.file_size for part in archive.infolist()))
@@ -37,7 +37,7 @@ def workbook_grids(path: Path, expects: Callable[[str], Expected]) -> list[Grid]
     for sheet in _open(data, results=True).worksheets:
         if sheet.sheet_state == "visible":
             top = [[_text(cell) for cell in row] for row in islice(_rows(sheet), TOP_ROWS)]
-            grids.append(Grid(top, partial(_body, path, data, sheet, top, expects), sheet.title))
+            grids.append(Grid(top, partial(_body, path, data, sheet, top), sheet.title))
     return grids
 
 
@@ -67,15 +67,7 @@ def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
     return sheet.iter_rows()
 
 
-def _body(
-    path: Path,
-    data: bytes,
-    sheet: Any,
-    top: list[list[str]],
-    expects: Callable[[str], Expected],
-    header: int,
-    wanted: list[int],
-) -> pd.DataFrame:
+def _body(path: Path, data: bytes, sheet: Any, top: list[list[str]], header: int, wanted: Wanted) -> pd.DataFrame:
     # A second pass, for the results of formulas, goes only as far as there are formulas.
     results, reached = enumerate(_rows(sheet), start=1), 0
     rows = {}
@@ -88,12 +80,12 @@ def _body(
                 while reached < number:
                     reached, computed = next(results)
                 cell = computed[i]
-            if fault := _fault(cell, formula, expects(top[header][i])):
+            if fault := _fault(cell, formula, wanted[i]):
                 raise InputError(f"{path}, row {number}, column {top[header][i]!r}: {fault}")
             cells[i] = _text(cell)
         if cells:
             rows[number] = [cells.get(i, "") for i in wanted]
-    return pd.DataFrame(list(rows.values()), index=list(rows), columns=wanted, dtype="str")
+    return pd.DataFrame(list(rows.values()), index=list(rows), columns=list(wanted), dtype="str")
 
 
 def _fault(cell: Any, formula: bool, expected: Expected) -> str | None:

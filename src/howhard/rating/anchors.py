@@ -5,13 +5,9 @@ import pandas as pd
 from howhard.errors import InputError
 from howhard.files.columns import KNOWN
 from howhard.files.inputs import read_difficulties
-from howhard.files.reader import Source
+from howhard.files.reader import Source, source_name
 from howhard.stats.inputs import listing
 from howhard.study.scales import on_stated_scale
-
-
-def name_of(source: Source) -> str:
-    return "The table" if isinstance(source, pd.DataFrame) else str(source)
 
 
 def rows_of(items: pd.DataFrame, other: pd.DataFrame, source: str) -> pd.Series:
@@ -43,12 +39,12 @@ def with_anchors(
 
     A value in `anchors` replaces that of the item file.
     """
-    items, notes = on_stated_scale(items, scale, name_of(source)), list[str]()
+    items, notes = on_stated_scale(items, scale, source_name(source)), list[str]()
     items = items.assign(**items.reindex(columns=KNOWN).astype(float))
     if anchors is None:
         return items, notes
-    known = on_stated_scale(read_difficulties(anchors), scale, name_of(anchors))
-    known["row"] = rows_of(items, known, name_of(anchors))
+    known = on_stated_scale(read_difficulties(anchors), scale, source_name(anchors))
+    known["row"] = rows_of(items, known, source_name(anchors))
     if len(absent := known.item_id[known.row.isna()]):
         notes.append(f"Not used as anchors, since the bank lacks them: {listing(absent)}.")
     known = known.dropna(subset="row")

@@ -11,11 +11,11 @@ import pandas as pd
 from howhard.explain.saved import read_hypotheses
 from howhard.files.columns import KNOWN
 from howhard.files.inputs import read_items
-from howhard.files.reader import Source
+from howhard.files.reader import Source, source_name
 from howhard.files.settings import validated
 from howhard.judges.config import JudgeChoice, JudgeSettings, choose_judges
 from howhard.paths import BUNDLED
-from howhard.rating.anchors import name_of, with_anchors
+from howhard.rating.anchors import with_anchors
 from howhard.rating.evidence import proportion_correct
 from howhard.rating.formats import planned_format
 from howhard.rating.judging import ID, Asking, Judged, judge_items
@@ -182,9 +182,9 @@ def rate(
     source = source_of(items)
     table, notes = items_to_rate(source, columns)
     table, on_anchors = with_anchors(table, source, anchors, anchor_scale, use_flagged)
-    numeric = user_columns(table, [predictors] if isinstance(predictors, str) else predictors, name_of(source))
+    numeric = user_columns(table, [predictors] if isinstance(predictors, str) else predictors, source_name(source))
     pilot, on_pilot = (
-        (None, []) if responses is None else pilot_log(table, read_pilot(table, responses), name_of(responses))
+        (None, []) if responses is None else pilot_log(table, read_pilot(table, responses), source_name(responses))
     )
     saved = read_hypotheses(Path(hypotheses)) if hypotheses else None
     options = {"budget": budget, "screen": screen, "seed": seed, "list_size": list_size, "replan": replan}

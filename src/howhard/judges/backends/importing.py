@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from howhard.errors import InputError
+from howhard.files.reader import JSON_LINES, format_of
 from howhard.files.text import read_text
 from howhard.judges.backends.batch import store_results
 from howhard.judges.backends.filled_sheets import import_sheet
@@ -11,7 +12,7 @@ from howhard.judges.store import Store, open_store
 
 
 def _import_file(store: Store, path: Path, replace: bool) -> str:
-    if path.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json")):
+    if format_of(path) in JSON_LINES:
         text = read_text(path)
         if '"custom_id"' in text:
             results = store_results(store, text, path)
