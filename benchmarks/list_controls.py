@@ -16,6 +16,7 @@ import pandas as pd
 import typer
 
 from howhard.cli.options import with_judge_options
+from howhard.files.columns import ID
 from howhard.files.plans import hashed
 from howhard.files.writer import write_csv
 from howhard.judges.asking import answers
@@ -24,7 +25,7 @@ from howhard.judges.prompts import prompt
 from howhard.judges.spending import estimated_tokens
 from howhard.rating.budget import foreseen_requests, share_budget
 from howhard.rating.evidence import proportion_correct
-from howhard.rating.judging import ID, Asking, bank_of, judge_items, judge_runs
+from howhard.rating.judging import Asking, bank_of, judge_items, judge_runs
 from howhard.report.tables import committed, rounded
 from howhard.stats.bootstrap import bootstrap_spearman, interval
 from howhard.study.bank import load_data

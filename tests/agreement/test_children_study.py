@@ -10,7 +10,7 @@ from howhard.pipeline import run_study
 from howhard.stats.ceiling import noise_ceiling
 from howhard.stats.rasch import fit_rasch
 from howhard.study.bank import calibrate_study, load_data
-from howhard.study.calibration import prepare
+from howhard.study.filters import prepare
 from howhard.study.settings import load_study
 
 pytestmark = pytest.mark.download

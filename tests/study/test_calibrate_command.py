@@ -13,8 +13,9 @@ from howhard.errors import InputError
 from howhard.explain.items import one_scale, planned_items
 from howhard.stats.simulated_logs import Platform, planted_bank, platform_log
 from howhard.study.bank import calibrated_bank
-from howhard.study.calibration import Filters, calibrate, prepare
+from howhard.study.calibration import calibrate
 from howhard.study.calibration_notes import fit_notes
+from howhard.study.filters import Filters, prepare
 from howhard.study.recovery import GROWING
 from howhard.study.settings import load_study
 

@@ -7,7 +7,8 @@ from scipy.special import expit
 
 from howhard.errors import InputError
 from howhard.stats.answer_matrix import answer_matrix
-from howhard.study.calibration import Filters, calibrate, prepare, summarise
+from howhard.study.calibration import calibrate
+from howhard.study.filters import Filters, prepare, summarise
 
 
 def log_of(*sessions):

@@ -24,7 +24,7 @@ def calibrate(
     min_session_items: Annotated[int, Option(help="Drop sessions with fewer items.", min=0)] = 1,
 ) -> None:
     """Rasch difficulties, abilities and an item analysis from pupils' answers."""
-    from howhard.study.calibration import Filters
+    from howhard.study.filters import Filters
     from howhard.study.log_calibration import calibrate_log
 
     filters = Filters(

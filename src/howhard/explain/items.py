@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from howhard.errors import InputError
+from howhard.files.columns import ONE_DOMAIN
 from howhard.files.plans import Plan, digest, hashed
 from howhard.files.settings import unknown
 from howhard.judges.items import as_seen
@@ -22,7 +23,7 @@ DRIFT = 0.05  # standard deviations by which a difficulty may differ from the pl
 def audience(study: Study) -> str:
     """Whom the items are hard for."""
     domains = study.explain.domains
-    return study.context_of(domains[0] if len(domains) == 1 else "all").audience
+    return study.context_of(domains[0] if len(domains) == 1 else ONE_DOMAIN).audience
 
 
 def one_scale(study: Study) -> Calibrated:
@@ -39,8 +40,8 @@ def one_scale(study: Study) -> Calibrated:
         )
     log = data.responses
     if log is not None:
-        log = log[log.domain.isin(domains)].assign(domain="all")
-    fitted = calibrate_study(study, replace(data, items=as_seen(items).assign(domain="all"), responses=log))
+        log = log[log.domain.isin(domains)].assign(domain=ONE_DOMAIN)
+    fitted = calibrate_study(study, replace(data, items=as_seen(items).assign(domain=ONE_DOMAIN), responses=log))
     return replace(fitted, bank=fitted.bank.assign(domain=fitted.bank.item_id.map(items.set_index("item_id").domain)))
 
 

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from howhard.explain.items import audience
+from howhard.files.columns import ONE_DOMAIN
 from howhard.files.plans import hashed
 from howhard.judges.asking import answers
 from howhard.judges.config import Judge
@@ -75,7 +76,7 @@ def ring_pairs(study: Study, items: pd.DataFrame) -> pd.DataFrame:
 
 def pair_requests(study: Study, items: pd.DataFrame) -> list[Request]:
     """Paper 1's zero-shot pairwise prompt, which shows no answers and no difficulties."""
-    domain = items.domain.iloc[0] if items.domain.nunique() == 1 else "all"
+    domain = items.domain.iloc[0] if items.domain.nunique() == 1 else ONE_DOMAIN
     request = judgement_prompt("pairwise", study.context_of(domain).fields(domain), (), study.prompts)
     text = dict(zip(items.item_id, items.text, strict=True))
     return [request(first=text[a], second=text[b]) for a, b in ring_pairs(study, items).to_numpy()]

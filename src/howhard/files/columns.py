@@ -8,6 +8,8 @@ import pandas as pd
 from howhard.files.values import labels, refuse
 
 Columns = Mapping[str, str] | None  # our names for a file's headers
+ID = ["domain", "item_id"]  # together they name an item
+ONE_DOMAIN = "all"  # the domain of a table that names none
 KNOWN = ["difficulty", "se", "p_correct"]
 LOG_ONLY = ["user_id", "correct", "session_id", "timestamp", "grade"]
 OPTIONS = [f"option_{letter}" for letter in "abcdefgh"]

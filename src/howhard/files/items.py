@@ -7,7 +7,17 @@ from pathlib import Path
 import pandas as pd
 
 from howhard.errors import InputError
-from howhard.files.columns import ITEMS_ONLY, KNOWN, LOG_ONLY, OPTIONS, PARTS, Columns, columns_except, domain_labels
+from howhard.files.columns import (
+    ITEMS_ONLY,
+    KNOWN,
+    LOG_ONLY,
+    ONE_DOMAIN,
+    OPTIONS,
+    PARTS,
+    Columns,
+    columns_except,
+    domain_labels,
+)
 from howhard.files.keys import key_text, right_letters
 from howhard.files.markup import html_text
 from howhard.files.pictures import ItemPictures, read_inside
@@ -150,7 +160,7 @@ def _by_item(table: pd.DataFrame, extra: list[str]) -> pd.DataFrame:
     Of the columns that are not ours, those in `extra` are kept.
     """
     if "domain" not in table or (table.domain.str.strip() == "").all():
-        table = table.assign(domain="all")
+        table = table.assign(domain=ONE_DOMAIN)
     items = pd.DataFrame({"item_id": labels(table.item_id), "domain": domain_labels(table.domain)}).astype("str")
     for name in items:
         refuse(table[name], items[name].isna(), "is blank.")

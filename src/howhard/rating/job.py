@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from howhard.explain.saved import read_hypotheses
-from howhard.files.columns import KNOWN
+from howhard.files.columns import ID, KNOWN
 from howhard.files.inputs import read_items
 from howhard.files.reader import Source, source_name
 from howhard.files.settings import validated
@@ -18,7 +18,7 @@ from howhard.paths import BUNDLED
 from howhard.rating.anchors import with_anchors
 from howhard.rating.evidence import proportion_correct
 from howhard.rating.formats import planned_format
-from howhard.rating.judging import ID, Asking, Judged, judge_items
+from howhard.rating.judging import Asking, Judged, judge_items
 from howhard.rating.list_rounds import LIST_SIZE
 from howhard.rating.options import option_flags, option_shares
 from howhard.rating.pilot import pilot_log, read_pilot, with_pilot

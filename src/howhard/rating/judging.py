@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from howhard.errors import InputError
+from howhard.files.columns import ID
 from howhard.files.pictures import pictures_in
 from howhard.files.plans import Plan, hashed
 from howhard.judges.asking import FURTHER_DRAWS, gather
@@ -25,8 +26,6 @@ from howhard.rating.reasons import reason_requests, reasons_for
 from howhard.rating.rounds import Bank, collect
 from howhard.rating.screen import require_passed, screen_asker, screen_calls, screen_results
 from howhard.study.settings import Context
-
-ID = ["domain", "item_id"]
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from howhard.files.columns import ID
 from howhard.judges.items import whole_items
-from howhard.rating.judging import ID
 
 COLUMNS = [*ID, "option", "is_key", "share"]
 HARDLY_ANYONE = 0.03

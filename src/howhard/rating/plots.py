@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from howhard.files.columns import ONE_DOMAIN
 from howhard.rating.validation import DEFAULT
 from howhard.report.style import COLOURS, GREY, dots_with_intervals, label, name_rows, panels
 from howhard.study.baselines import NO_MODEL
@@ -60,7 +61,7 @@ def items_in_order(ratings: pd.DataFrame, unit: str = "logits") -> Figure:
     figure, axes = panels(title, max(len(domains), 1), 2, (7.5, 3.2) if alone else (4.7, 2.6))
     for axis, domain in zip(axes, domains, strict=False):
         _in_order(axis, rated[rated.domain == domain], unit)
-        axis.set_title("" if domain == "all" else label(domain)[:50])
+        axis.set_title("" if domain == ONE_DOMAIN else label(domain)[:50])
     return figure
 
 

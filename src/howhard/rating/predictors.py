@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from howhard.errors import InputError
+from howhard.files.columns import ID
 from howhard.files.settings import unknown
 from howhard.files.values import numbers
 from howhard.judges.items import whole_items
-from howhard.rating.judging import ID, Judged
+from howhard.rating.judging import Judged
 from howhard.stats.anchors import within_groups
 from howhard.stats.text_ridge import text_scores
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from howhard.files.columns import ID
 from howhard.judges.items import whole_items
 from howhard.rating.anchors import without_flagged
 from howhard.rating.evidence import proportion_correct
-from howhard.rating.judging import ID, Judged
+from howhard.rating.judging import Judged
 from howhard.rating.options import option_shares
 from howhard.rating.predictors import LEAST_TEXT_ANCHORS, Predictors, predictors_of, user_columns
 from howhard.rating.scale import as_proportions, on_scale

@@ -8,13 +8,14 @@ import pandas as pd
 from howhard import datasets
 from howhard.datasets import Dataset
 from howhard.errors import InputError
-from howhard.files.columns import KNOWN
+from howhard.files.columns import KNOWN, ONE_DOMAIN
 from howhard.files.inputs import read_answers, read_items
 from howhard.files.settings import unknown
 from howhard.judges.items import showable
 from howhard.stats.rasch import difficulty_for, expected_p_correct
-from howhard.study.calibration import COLUMNS, Calibration, Prepared, calibrate, prepare, summarise
+from howhard.study.calibration import COLUMNS, Calibration, calibrate
 from howhard.study.calibration_notes import fit_notes, flag_note
+from howhard.study.filters import Prepared, prepare, summarise
 from howhard.study.options import count_options
 from howhard.study.scales import in_study_units
 from howhard.study.settings import Study
@@ -49,12 +50,12 @@ def load_data(study: Study) -> Dataset:
 
 def _in_the_same_domains(study: Study, items: pd.DataFrame, log: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Either file may be the one that names the domains."""
-    source, named = (study.data.log or study.data.matrix, "domain" in log and set(log.domain.unique()) != {"all"})
+    source, named = (study.data.log or study.data.matrix, "domain" in log and set(log.domain.unique()) != {ONE_DOMAIN})
     if not named:
         if items.item_id.duplicated().any():
             raise InputError(f"{source} needs a domain column, since {study.data.items} uses one id in two domains.")
         log = log.assign(domain=log.item_id.map(items.set_index("item_id").domain).astype("category"))
-    elif set(items.domain) == {"all"}:
+    elif set(items.domain) == {ONE_DOMAIN}:
         items = items.drop(columns="domain").merge(log[["domain", "item_id"]].drop_duplicates().astype(str))
     answered = log[["domain", "item_id"]].drop_duplicates().astype(object).fillna("")
     if strays := sorted(set(answered.itertuples(index=False)) - set(zip(items.domain, items.item_id, strict=True))):

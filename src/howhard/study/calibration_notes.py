@@ -4,10 +4,12 @@ import warnings
 
 import pandas as pd
 
+from howhard.files.columns import ONE_DOMAIN
 from howhard.stats.inputs import listing
 from howhard.stats.rasch import fit_rasch
 from howhard.stats.rasch_search import EFFECT_SD
-from howhard.study.calibration import ONE_DOMAIN, REPEATS, Calibration, Prepared
+from howhard.study.calibration import Calibration
+from howhard.study.filters import REPEATS, Prepared
 
 DISTORTION = 0.05  # a slope further than this from 1 is reported
 MANY_REPEATS = 0.05  # of the answers

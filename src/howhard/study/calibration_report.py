@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from howhard.files.columns import ONE_DOMAIN
 from howhard.report.pages import render
 from howhard.report.style import COLOURS, GREY, label, panels, png
 from howhard.stats.item_analysis import BELOW_CHANCE, FEWEST_ANSWERS, MISKEYED, NO_SEPARATION, TOO_FEW
-from howhard.study.calibration import ONE_DOMAIN, Calibration
+from howhard.study.calibration import Calibration
 from howhard.study.calibration_notes import NOT_CONVERGED, flag_note
 
 MOST_ROWS = 40

@@ -8,9 +8,10 @@ from howhard.files.responses import read_answers
 from howhard.files.writer import write_csv, write_text
 from howhard.paths import name_of
 from howhard.report.tables import rounded
-from howhard.study.calibration import Filters, calibrate, prepare
+from howhard.study.calibration import calibrate
 from howhard.study.calibration_notes import fit_notes, flag_note
 from howhard.study.calibration_report import report
+from howhard.study.filters import Filters, prepare
 from howhard.study.options import count_options, option_shares
 
 

@@ -2,18 +2,14 @@
 
 import pandas as pd
 
-from howhard.files.columns import OPTIONS
-
-_ITEM = ["domain", "item_id"]
+from howhard.files.columns import ID, OPTIONS
 
 
 def option_shares(log: pd.DataFrame) -> pd.DataFrame:
     """domain, item_id, option, is_key, share: for each option that someone chose. The log has a `choice`."""
-    table = log.groupby([*_ITEM, "choice"], as_index=False).agg(is_key=("correct", "max"), share=("correct", "size"))
-    table = table.assign(
-        is_key=table.is_key.astype(bool), share=table.share / table.groupby(_ITEM).share.transform("sum")
-    )
-    return table.rename(columns={"choice": "option"}).astype(dict.fromkeys([*_ITEM, "option"], str))
+    table = log.groupby([*ID, "choice"], as_index=False).agg(is_key=("correct", "max"), share=("correct", "size"))
+    table = table.assign(is_key=table.is_key.astype(bool), share=table.share / table.groupby(ID).share.transform("sum"))
+    return table.rename(columns={"choice": "option"}).astype(dict.fromkeys([*ID, "option"], str))
 
 
 def has_better_option(log: pd.DataFrame) -> pd.Series:
@@ -37,11 +33,11 @@ def count_options(log: pd.DataFrame, items: pd.DataFrame | None = None) -> pd.Se
     if items is not None:
         listed = items.filter(OPTIONS).notna().sum(axis=1)
         in_text = items.text.str.count(r"(?m)^\(?[A-Z]\) ")
-        counts.append(listed.where(listed > 0, in_text).set_axis(pd.MultiIndex.from_frame(items[_ITEM].astype(str))))
+        counts.append(listed.where(listed > 0, in_text).set_axis(pd.MultiIndex.from_frame(items[ID].astype(str))))
     if "choice" in log:
-        chosen = option_shares(log).groupby(_ITEM).is_key
+        chosen = option_shares(log).groupby(ID).is_key
         counts.append(chosen.size() + ~chosen.any())  # a key that nobody chose is an option too
     if not counts:
         return None
     known = pd.concat(counts)
-    return known[known > 1].groupby(level=_ITEM).first()
+    return known[known > 1].groupby(level=ID).first()

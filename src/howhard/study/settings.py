@@ -7,11 +7,12 @@ import pandas as pd
 from pydantic import AfterValidator, Field, model_validator
 
 from howhard.errors import InputError
+from howhard.files.columns import ONE_DOMAIN
 from howhard.files.settings import Settings, read_toml, unknown, validated
 from howhard.judges.config import Judge, JudgeChoice, JudgeSettings, choose_judges
 from howhard.judges.prompts import phrase
 from howhard.paths import BUNDLED, cache_dir
-from howhard.study.calibration import Filters
+from howhard.study.filters import Filters
 from howhard.study.job_settings import Edit, Explain, Validation
 from howhard.study.scales import Scale
 
@@ -68,7 +69,7 @@ class Context(Settings):
         return self.model_copy(update={"audience": next(iter(named))}) if len(named) else self
 
     def fields(self, domain: str) -> dict[str, str]:
-        subject = self.subject or (phrase("any_subject") if domain == "all" else domain.replace("_", " "))
+        subject = self.subject or (phrase("any_subject") if domain == ONE_DOMAIN else domain.replace("_", " "))
         time_limit = f"{self.time_limit:g}" if self.time_limit else ""
         return self.model_dump() | {"subject": subject, "time_limit": time_limit}
 

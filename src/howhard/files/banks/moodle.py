@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from howhard.files.banks.questions import Element, Question, ReadFile
+from howhard.files.columns import ONE_DOMAIN
 from howhard.files.markup import TAG, html_text
 from howhard.files.pictures import ItemPictures, from_base64
 
@@ -14,12 +15,12 @@ EMBEDDED = "@@PLUGINFILE@@/"
 
 def moodle_questions(quiz: Element, read: ReadFile) -> Iterator[Question]:
     """Each question, in the domain that is named after its category."""
-    domain = "all"
+    domain = ONE_DOMAIN
     for element in quiz.iterfind("question"):
         if (kind := element.get("type", "")) == "category":
             # A slash ends a part of the path, and two of them are a slash in a name.
             path = re.split("(?<!/)/(?!/)", element.findtext("category/text", "").strip())
-            domain = path[-1].replace("//", "/").strip() or "all"
+            domain = path[-1].replace("//", "/").strip() or ONE_DOMAIN
             continue
         name = element.findtext("name/text", "").strip()
         question = Question(element.findtext("idnumber", "").strip() or name, ItemPictures(read), name, domain)

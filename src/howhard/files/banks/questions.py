@@ -7,7 +7,7 @@ from typing import Any
 from lxml import etree
 
 from howhard.errors import InputError
-from howhard.files.columns import OPTIONS
+from howhard.files.columns import ONE_DOMAIN, OPTIONS
 from howhard.files.keys import key_text
 from howhard.files.markup import tag_of
 from howhard.files.pictures import ItemPictures
@@ -41,7 +41,7 @@ class Question:
     item_id: str
     pictures: ItemPictures
     title: str = ""
-    domain: str = "all"
+    domain: str = ONE_DOMAIN
     passage: str = ""
     text: str = ""
     options: list[str] = field(default_factory=list)
