@@ -17,7 +17,7 @@ import typer
 
 from howhard.cli.options import with_judge_options
 from howhard.files.columns import ID
-from howhard.files.plans import hashed
+from howhard.files.plans import shuffled
 from howhard.files.writer import write_csv
 from howhard.judges.asking import answers
 from howhard.judges.items import whole_items
@@ -85,7 +85,7 @@ def main(
         write_csv(rounded(scores, 3), out / "recall.csv")
     judge = STUDY.one_judge(judging["judge"], judging["judge_settings"])
     usual = Asking(seed=STUDY.seed, screen=False, domains={domain: STUDY.context_of(domain) for domain in items.domain})
-    few = items.sort_values("item_id", key=lambda ids: ids.map(lambda item: hashed(STUDY.seed, "alone", item)))
+    few = shuffled(items, STUDY.seed, "alone")
     alone = estimates(few.groupby("domain").head(ALONE), judge, replace(usual, list_size=1, passes=1))
     one_pass = estimates(items, judge, replace(usual, passes=1)).merge(alone[ID])
     rated = estimates(items, judge, usual).merge(committed("naep/recall")[[*ID, "match"]])

@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import pandas as pd
 import pytest
 from loopback import serve
 from word_bank import bank, study_of
 
+from howhard.explain import discovery
 from howhard.explain.discovery import discover
 from howhard.explain.evaluation import planted_factors
 from howhard.explain.findings import verdict
@@ -23,10 +25,10 @@ def without_torch(monkeypatch):
     monkeypatch.setitem(sys.modules, "howhard.explain.encoder", None)
 
 
-def replay(name, shuffle=False):
+def replay(name):
     study = load_study(name)
     judge = study.one_judge(None)
-    found = discover(study, judge, shuffle=shuffle)
+    found = discover(study, judge)
     return (study, found, prediction_table(study, found.items, predict(study, judge, found.items, found.matches)))
 
 
@@ -43,8 +45,12 @@ def test_the_example_finds_its_planted_factors():
     assert table.set_index("method").low["hypotheses"] > 0.3
 
 
-def test_with_shuffled_difficulties_nothing_predicts():
-    *_, table = replay("example", shuffle=True)
+def test_with_shuffled_difficulties_nothing_predicts(monkeypatch):
+    study = load_study("example")
+    control = discovery.shuffled_difficulties(discovery.planned_items(study), study.seed)
+    monkeypatch.setattr(discovery, "planned_items", lambda *_: control)
+    monkeypatch.setattr(discovery, "planned_ranking", partial(discovery.planned_ranking, shuffle=True))
+    *_, table = replay("example")
     assert verdict(table).startswith("Nothing predicts")
     assert not (table.low > 0).any()
 

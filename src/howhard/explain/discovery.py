@@ -76,16 +76,15 @@ def match_selected(
     return pd.concat([verified[selected], beyond[selected]]).reindex(items.item_id)
 
 
-def discover(study: Study, judge: Judge, replan: bool = False, shuffle: bool = False) -> Discovery:
+def discover(study: Study, judge: Judge, replan: bool = False) -> Discovery:
     """Propose on the generation set, select on the verification set, and only then look at the test set."""
     settings, items = study.explain, planned_items(study, replan)
-    items = shuffled_difficulties(items, study.seed) if shuffle else items
     rounds = planned_rounds(study, items, replan)
     candidates = propose(judge, study, items, rounds)
     merged = merge(judge, study, planned_groups(study, judge, candidates, replan))
     candidates = candidates.merge(merged, on="candidate")
     pool = choose_pool(candidates, settings.max_pool.get(judge.name), study.seed)
     verified = match_hypotheses(judge, pool, items[items.split == "verification"], settings.block, study.prompts)
-    ranking = planned_ranking(study, judge, items, verified, replan, shuffle)
+    ranking = planned_ranking(study, judge, items, verified, replan)
     matches = match_selected(study, judge, items, verified, ranking)
     return Discovery(items, rounds, candidates, verified, ranking, matches)

@@ -8,10 +8,9 @@ import pandas as pd
 from howhard.errors import InputError
 from howhard.files.columns import ONE_DOMAIN
 from howhard.files.plans import Plan, digest, hashed
-from howhard.files.settings import unknown
 from howhard.judges.items import as_seen
 from howhard.stats.ties import tie
-from howhard.study.bank import Calibrated, as_first_planned, calibrate_study, load_data
+from howhard.study.bank import Calibrated, as_first_planned, calibrate_study, load_data, require_domains
 from howhard.study.settings import Study
 
 SPLITS = ("generation", "verification", "test")
@@ -30,8 +29,7 @@ def one_scale(study: Study) -> Calibrated:
     """The study's items with a difficulty. One fit spans all its domains, so that they share a scale."""
     data = load_data(study)
     domains = list(study.explain.domains or data.items.domain.unique())
-    if strays := sorted(set(domains) - set(data.items.domain)):
-        raise InputError(f"{study.file}: [explain]: {unknown('domain', strays[0], set(data.items.domain))}")
+    require_domains(domains, data.items, f"{study.file}: [explain]")
     items = data.items[data.items.domain.isin(domains)]
     if twice := items.item_id[items.item_id.duplicated()].tolist():
         raise InputError(

@@ -6,7 +6,7 @@ import pandas as pd
 
 from howhard.explain.items import audience
 from howhard.files.columns import ONE_DOMAIN
-from howhard.files.plans import hashed
+from howhard.files.plans import shuffled
 from howhard.judges.asking import answers
 from howhard.judges.config import Judge
 from howhard.judges.designs import rings
@@ -21,14 +21,9 @@ NUMBER = r"[-+]?\d{1,6}(?:\.\d+)?"
 PAIR_RIDGE = 0.25  # a normal prior with a standard deviation of 2, for items that win all their few pairs
 
 
-def _shuffled(items: pd.DataFrame, *seed: object) -> pd.DataFrame:
-    """Hashes of ids decide, so these choices are the same on every machine without a plan."""
-    return items.sort_values("item_id", key=lambda ids: ids.map(lambda item: hashed(*seed, item)))
-
-
 def blend_items(study: Study, items: pd.DataFrame) -> pd.DataFrame:
     """Generation items that no rival predictor trains on, and on which their scores are weighted."""
-    return _shuffled(items[items.split == "generation"], study.seed, "blend").head(study.explain.blend_items)
+    return shuffled(items[items.split == "generation"], study.seed, "blend").head(study.explain.blend_items)
 
 
 def scored_items(study: Study, items: pd.DataFrame) -> pd.DataFrame:
@@ -46,7 +41,7 @@ def few_shot_requests(study: Study, items: pd.DataFrame) -> list[Request]:
     """Draw by draw, a request for each scored item. A draw shows two verification items from each fifth."""
     requests, texts = [], item_texts(scored_items(study, items))
     for draw in range(study.explain.few_shot_draws):
-        drawn = _shuffled(items[items.split == "verification"], study.seed, "examples", draw)
+        drawn = shuffled(items[items.split == "verification"], study.seed, "examples", draw)
         drawn = drawn.groupby(drawn.bucket // 2).head(2).sort_values(["shown", "item_id"])
         examples = list(zip(item_texts(drawn), drawn.shown.map("{:.1f}".format), strict=True))
         request = prompt(
@@ -86,5 +81,5 @@ def pairwise_scores(judge: Judge, study: Study, items: pd.DataFrame) -> pd.DataF
     """Bradley-Terry `score` by item id, from soft judgements where the judge gives them."""
     pairs = ring_pairs(study, items)
     decoded = judge_all(judge, pair_requests(study, items), ["pairwise"] * len(pairs))
-    pairs["p_first_harder"] = [one.hard if pd.isna(one.soft) else one.soft for one in decoded]
+    pairs["p_first_harder"] = [one.best for one in decoded]
     return fit_sparse_pairs(pairs, errors=False, ridge=PAIR_RIDGE).items.set_index("item_id")[["score"]]

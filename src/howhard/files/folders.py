@@ -25,7 +25,7 @@ TABLES = {
     "rate": ["ratings.csv", "ratings.xlsx", "domains.csv", "judges.csv", "reasons.csv", "options.csv"],
     "calibrate": ["difficulties.csv", "abilities.csv", "options.csv"],
 }
-JUDGES_STAGES = [f"stages/{stage}/*.parquet" for stage in ("replies", "judgements", "estimates")]
+JUDGES_STAGES = ("replies", "judgements", "estimates")  # the stages of a run that have a file for each judge
 
 
 class Job(NamedTuple):
@@ -95,7 +95,7 @@ def _stale(out: Path, job: Job) -> list[Path]:
     else:
         paths = []
     if job.command == "run":  # notebooks 04 to 06 would take in the stages of a judge that this run did not have
-        paths += [path for pattern in JUDGES_STAGES for path in out.glob(pattern)]
+        paths += [path for stage in JUDGES_STAGES for path in out.glob(f"stages/{stage}/*.parquet")]
     inside = [path for path in paths if path.is_file() and path.resolve().is_relative_to(out.resolve())]
     return [path for path in inside if not _is_input(path, job)]
 

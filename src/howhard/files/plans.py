@@ -29,6 +29,11 @@ def hashed(*parts: object) -> int:
     return int(hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:15], 16)
 
 
+def shuffled(items: pd.DataFrame, *seed: object) -> pd.DataFrame:
+    """The items in an order that hashes of their ids decide. It is the same on every machine, so it needs no plan."""
+    return items.sort_values("item_id", key=lambda ids: ids.map(lambda item: hashed(*seed, item)))
+
+
 @dataclass(frozen=True)
 class Plan:
     """A table of choices, and the settings that they were made with.

@@ -13,9 +13,9 @@ from howhard.judges.request import (
     UNMEASURED,
     Reply,
     answer_of,
-    choice_of,
     continued,
     has_probabilities,
+    is_cut_off,
     is_refusal,
     text_of,
     tokens_of,
@@ -45,6 +45,11 @@ class Decoded:
     truncated: bool = False  # one of 0 and 1 was not in the top list, and so counts as impossible
     p_one: float = math.nan  # P(I = 1)
     fraction: float = math.nan  # the expected tenths, given I = 0
+
+    @property
+    def best(self) -> float:
+        """The soft answer where there is one, and else the hard one."""
+        return self.hard if math.isnan(self.soft) else self.soft
 
     @property
     def wants_fraction(self) -> bool:
@@ -141,8 +146,7 @@ def decode(reply: Reply, format: Format, prefill: str = "") -> Decoded:
         raise InputError(f"The format is 'absolute' or 'pairwise', not {format!r}.")
     hard = parse_answer(answer_of(reply, prefill), format)
     if hard is None:
-        cut_off = choice_of(reply).get("finish_reason") == "length"
-        return Decoded(reason="refused" if is_refusal(reply) else "cut off" if cut_off else "unparsable")
+        return Decoded(reason="refused" if is_refusal(reply) else "cut off" if is_cut_off(reply) else "unparsable")
     if not has_probabilities(reply):
         return Decoded(hard, reason="no usable log-probabilities" if tokens_of(reply) else "no log-probabilities")
     return _soft(hard, reply, format, prefill)

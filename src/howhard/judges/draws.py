@@ -14,6 +14,7 @@ from howhard.judges.request import (
     answer_of,
     choice_of,
     has_probabilities,
+    is_cut_off,
     is_refusal,
     text_of,
     tokens_of,
@@ -53,7 +54,7 @@ def drawn(request: Request, raw: str) -> Draw:
     except ValueError:
         return Draw(request)
     answer = answer_of(reply, request.prefill)
-    if request.tasks and choice_of(reply).get("finish_reason") == "length":
+    if request.tasks and is_cut_off(reply):
         answer = answer.rpartition("\n")[0]  # the last line may end in half a number
     notes = reply.get("seconds"), reply.get("asked_for_logprobs", False), str(reply.get("model") or "")
     return Draw(request, raw, request.parse(answer), has_probabilities(reply), usage_of(reply), *notes)
@@ -92,7 +93,7 @@ def check_usable(judge: Judge, draws: Sequence[Draw], most: float) -> None:
         return
     reply = next((draw.reply for draw in missing if draw.raw), None) or {}
     finish = choice_of(reply).get("finish_reason")
-    advice = " A model that thinks first needs that switched off, or thinking_tokens." if finish == "length" else ""
+    advice = " A model that thinks first needs that switched off, or thinking_tokens." if is_cut_off(reply) else ""
     if judge.backend.is_server:
         with open_store() as store:
             store.set_aside(draw.request.key(judge.id) for draw in missing if not is_refusal(draw.reply or {}))

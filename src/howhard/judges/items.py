@@ -58,6 +58,11 @@ def whole_items(items: pd.DataFrame) -> pd.Series:
     return pd.Series([_item(row) for row in parts.to_dict("records")], items.index, dtype=object)
 
 
+def items_by_id(items: pd.DataFrame) -> dict[tuple[str, str], Item]:
+    """As `whole_items`, by domain and id."""
+    return dict(zip(zip(items.domain, items.item_id, strict=True), whole_items(items), strict=True))
+
+
 def as_seen(items: pd.DataFrame) -> pd.DataFrame:
     """The items with all that the pupil sees in `text`, for the jobs that read and rewrite an item as one text."""
     texts = [item.text for item in whole_items(items)]

@@ -86,6 +86,11 @@ def choice_of(reply: Reply) -> dict[str, Any]:
     return (reply.get("choices") or [{}])[0]
 
 
+def is_cut_off(reply: Reply) -> bool:
+    """Whether the reply ends because it reached its limit of tokens."""
+    return choice_of(reply).get("finish_reason") == "length"
+
+
 def continued(prefill: str, text: str) -> str:
     """The whole answer: some servers repeat the prefill, others send only what follows it."""
     return text if text.lstrip().startswith(prefill) else prefill + text
@@ -99,9 +104,8 @@ def text_of(reply: Reply, prefill: str = "") -> str:
 def answer_of(reply: Reply, prefill: str = "") -> str:
     """The reply's text without the model's thinking. Thinking that was never finished holds no answer."""
     *thoughts, after_thinking = _THINKING_ENDS.split(text_of(reply, prefill))
-    cut_off = choice_of(reply).get("finish_reason") == "length"
     # Some chat templates open the thinking in the prompt, so that the reply has no tag at all.
-    if cut_off and not thoughts and len(after_thinking) > LONGEST_VERDICT and BRACKETS.search(after_thinking):
+    if is_cut_off(reply) and not thoughts and len(after_thinking) > LONGEST_VERDICT and BRACKETS.search(after_thinking):
         return ""
     return _THINKING_STARTS.split(after_thinking)[0]
 

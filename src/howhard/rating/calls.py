@@ -1,6 +1,5 @@
 """The five kinds of call, as requests to a judge and as values."""
 
-import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ from howhard.judges.draws import Draw, check_usable
 from howhard.judges.items import Item
 from howhard.judges.lists import list_prompt
 from howhard.judges.prompts import prompt
-from howhard.judges.request import BRACKETS, Request, answer_of, choice_of, is_refusal
+from howhard.judges.request import BRACKETS, Request, is_refusal
 from howhard.study.settings import Context
 
 Kind = Literal["absolute", "fine", "pairwise", "ranking", "list"]
@@ -74,13 +73,9 @@ def _template(
 
 def _value(call: Call, draw: Draw) -> Any:
     """The soft answer where there is one. A hard pairwise answer is 0 or 1, which the fit tells apart."""
-    if draw.value and call.kind == "list" and choice_of(draw.reply or {}).get("finish_reason") == "length":
-        # The last line may have lost digits.
-        return draw.request.parse(answer_of(draw.reply or {}).rpartition("\n")[0])
     if draw.value is None or call.kind == "fine" or call.kind == "ranking" or call.kind == "list":
         return draw.value
-    decoded = decode(draw.reply or {}, call.kind, draw.request.prefill)
-    return decoded.hard if math.isnan(decoded.soft) else decoded.soft
+    return decode(draw.reply or {}, call.kind, draw.request.prefill).best
 
 
 @dataclass(frozen=True)

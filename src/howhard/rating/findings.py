@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from howhard.rating.job import RECOMMENDED_ANCHORS, Ratings
+from howhard.rating.options import BEATS_KEY, DRAWS_NOBODY
 from howhard.rating.scale import BACKWARDS, NO_GAIN, NOISE
 from howhard.report.tables import with_interval
 from howhard.stats.anchors import ALPHA, LEAST_ANCHORS
@@ -71,9 +72,9 @@ def next_steps(ratings: Ratings) -> list[str]:
         steps.append("Check the anchors: a larger difficulty must mean harder, and a larger p_correct easier.")
     if len(unrated := items.item_id[items.score.isna()]):
         steps.append(f"Not rated: {listing(unrated, 20)}. The column flag says why. Mend those and rerun.")
-    if count := items.flag.str.contains("may beat the key").sum():
+    if count := items.flag.str.contains(BEATS_KEY).sum():
         steps.append(f"Check the key and the wording of {count:,} items in which a wrong option may beat the key.")
-    if count := items.flag.str.contains("almost nobody").sum():
+    if count := items.flag.str.contains(DRAWS_NOBODY).sum():
         steps.append(f"In {count:,} items an option may draw almost nobody. Consider a more tempting one.")
     if items.pretest.any():
         steps.append(

@@ -14,7 +14,7 @@ from howhard.files.pictures import pictures_in
 from howhard.files.plans import Plan, hashed
 from howhard.judges.asking import FURTHER_DRAWS, gather
 from howhard.judges.config import Judge
-from howhard.judges.items import Item, showable, whole_items
+from howhard.judges.items import Item, items_by_id, showable
 from howhard.judges.models import described
 from howhard.judges.spending import estimated_tokens, meter_of, tokens_in
 from howhard.rating.budget import JudgeRun, hard_if_need_be, planned_calls, quote, share_budget
@@ -64,9 +64,7 @@ class Judged:
 
 def judge_runs(items: pd.DataFrame, judges: list[Judge], asking: Asking) -> list[JudgeRun]:
     """A run for each judge, and for each rater of a panel, with the calls that its saved plan lists."""
-    whole: dict[tuple[str, str], Item] = dict(
-        zip(zip(items.domain, items.item_id, strict=True), whole_items(items), strict=True)
-    )
+    whole = items_by_id(items)
     contexts = {
         str(d): asking.domains.get(str(d), asking.context).for_items(rows) for d, rows in items.groupby("domain")
     }

@@ -3,17 +3,16 @@
 import pandas as pd
 
 from howhard.files.columns import ID
-from howhard.judges.items import whole_items
+from howhard.judges.items import items_by_id
 
 COLUMNS = [*ID, "option", "is_key", "share"]
 HARDLY_ANYONE = 0.03
+BEATS_KEY, DRAWS_NOBODY = "may beat the key", "may draw almost nobody"  # the flags of an option
 
 
 def option_shares(items: pd.DataFrame, lines: pd.DataFrame, weights: pd.Series) -> pd.DataFrame:
     """A row for each option of each item for which a judge gave shares: their mean, by the judges' `weights`."""
-    keys = dict(
-        zip(zip(items.domain, items.item_id, strict=True), (item.key for item in whole_items(items)), strict=True)
-    )
+    keys = {name: item.key for name, item in items_by_id(items).items()}
     rows = [
         (line.domain, line.item_id, option, option == keys[line.domain, line.item_id], share, weights[line.judge])
         for line in lines.itertuples()
@@ -31,7 +30,7 @@ def option_flags(options: pd.DataFrame) -> dict[tuple[str, str], list[str]]:
     key_share = options.share.where(options.is_key).groupby([options.domain, options.item_id]).transform("max")
     for row, key in zip(options.itertuples(), key_share, strict=True):
         if row.share > key + 1e-9:
-            flags.setdefault((row.domain, row.item_id), []).append(f"option {row.option} may beat the key")
+            flags.setdefault((row.domain, row.item_id), []).append(f"option {row.option} {BEATS_KEY}")
         elif row.share < HARDLY_ANYONE - 1e-9 and not row.is_key:
-            flags.setdefault((row.domain, row.item_id), []).append(f"option {row.option} may draw almost nobody")
+            flags.setdefault((row.domain, row.item_id), []).append(f"option {row.option} {DRAWS_NOBODY}")
     return flags

@@ -82,18 +82,16 @@ def with_pilot(
 ) -> tuple[Scaled, list[str]]:
     """As `on_scale`, with the estimates updated by the pilot's `log`; and sentences on how that went.
 
-    In a domain without enough anchors, the pilot's own difficulties set the scale.
+    In a domain without a rated anchor, the pilot's own difficulties set the scale.
     """
-    notes, given = [], known_values(items)
-    scaled, answers = on_scale(items, predictors), dict(list(log.groupby("domain")))
-    found = scaled.domains.set_index("domain")
-    unanchored = [domain for domain in answers if found.anchors[domain] == 0]
-    if unanchored:
-        from_pilot = pd.concat([_fit(answers[domain]) for domain in unanchored])
-        scaled = on_scale(items.fillna(from_pilot), predictors)
+    notes, given, answers = [], known_values(items), dict(list(log.groupby("domain")))
+    is_anchor = (items.difficulty.notna() | items.p_correct.notna()) & predictors.judges.notna().any(axis=1)
+    if unanchored := [domain for domain in answers if not is_anchor[items.domain == domain].any()]:
+        items = items.fillna(pd.concat([_fit(answers[domain]) for domain in unanchored]))
         notes.append(
             f"No anchors in {listing(unanchored)}, so the pilot sets the scale: 0 is its pupils' mean ability."
         )
+    scaled = on_scale(items, predictors)
     estimates = {kind: values.copy() for kind, values in scaled.estimates.items()}
     for domain, answered in answers.items():
         used = False

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from howhard.errors import InputError
-from howhard.files.columns import ID
+from howhard.files.columns import ID, KNOWN
 from howhard.files.settings import unknown
 from howhard.files.values import numbers
 from howhard.judges.items import whole_items
@@ -35,7 +35,7 @@ def user_columns(items: pd.DataFrame, names: Sequence[str], source: str) -> pd.D
     for name in names:
         if name not in items:
             raise InputError(f"{source}: --predictor: {unknown('column', name, items.columns)}")
-        if name in ("difficulty", "se", "p_correct"):
+        if name in KNOWN:
             raise InputError(f"{source}: {name} holds the anchors' values, so it cannot also predict them.")
         cells = items[name].astype("str").fillna("").set_axis(items.item_id.map("of item {!r}".format))
         cells.attrs = {"source": source, "headers": {}}

@@ -8,7 +8,7 @@ import pandas as pd
 
 from howhard.files.columns import ITEMS_ONLY
 from howhard.files.pictures import MARK, as_jpeg, picture_path
-from howhard.judges.items import Item, whole_items
+from howhard.judges.items import whole_items
 from howhard.rating import findings
 from howhard.rating.job import COLUMNS, Ratings
 from howhard.rating.plots import items_in_order
@@ -60,7 +60,6 @@ def _cards(ratings: Ratings) -> list[dict[str, Any]]:
     for reason in [] if ratings.reasons is None else ratings.reasons.dropna().itertuples():
         reasons.setdefault((reason.domain, reason.item_id), []).append((reason.hypothesis, reason.adds))
     cards = []
-    item: Item
     for number, (row, item) in enumerate(zip(items.to_dict("records"), whole_items(items), strict=True)):
         key = row["domain"], row["item_id"]
         right = item.answer.strip("()").split(", ")

@@ -107,7 +107,7 @@ def _groups(ids: Sequence[str], plan: list[Call], answers: Answers, design: Desi
     if design.waits:
         enough = room // 2 if adapts and guess is None else room
     size, new = TOGETHER[str(design.together)], list[tuple]()
-    # A remainder of a few calls is not worth a round of its usable.
+    # A remainder of a few calls is not worth a round of its own.
     while (left := room - len(new)) and (len(new) < enough or left < len(ids) / 2):
         if not (more := sweep(ids, asked + new, left, size, design.seed, guess, unanswered)):
             break

@@ -10,7 +10,7 @@ import pandas as pd
 from howhard.datasets import Dataset
 from howhard.errors import InputError
 from howhard.files.columns import KNOWN, OPTIONS
-from howhard.files.plans import hashed
+from howhard.files.plans import shuffled
 from howhard.files.settings import unknown
 from howhard.judges.asking import gather
 from howhard.judges.config import Judge
@@ -47,7 +47,7 @@ def validation_items(study: Study, data: Dataset, bank: pd.DataFrame) -> pd.Data
     tested = bank.split == settings.split if settings.split else pd.Series(True, bank.index)
     spare = bank[bank.split == settings.anchor_split] if settings.anchor_split else bank[:0]
     # The id alone decides, so that an item which stands in several domains is rated in all or none.
-    spare = spare.sort_values("item_id", key=lambda ids: ids.map(lambda item: hashed(study.seed, "anchor", item)))
+    spare = shuffled(spare, study.seed, "anchor")
     rated = spare.groupby("domain").cumcount() < settings.rated_anchors
     parts = [bank[tested].assign(tested=True, rated=True), spare.assign(tested=False, rated=rated)]
     return pd.concat(parts, ignore_index=True)
@@ -59,7 +59,7 @@ def _with_descriptions(items: pd.DataFrame) -> pd.DataFrame:
     return items.drop(columns="pictures").assign(text=text)
 
 
-def _trials(study: Study, items: pd.DataFrame, judge: Judge, replan: bool = False) -> Iterator[Callable[[], Trial]]:
+def _trials(study: Study, items: pd.DataFrame, judge: Judge, replan: bool) -> Iterator[Callable[[], Trial]]:
     """What asks this judge as `howhard rate` does, and then in each other way that the study lists for it."""
     hidden = items[items.rated].drop(columns=KNOWN, errors="ignore")
     folder, shipped = study.plan_folders(judge, "validation")

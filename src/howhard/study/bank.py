@@ -1,5 +1,6 @@
 """A study's item bank: its texts, its answers, and a difficulty for each item."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,9 +44,14 @@ def load_data(study: Study) -> Dataset:
             for item in items.drop(showable(items).index).itertuples()
         ]
         loaded = Dataset(items, log, "", notes)
-    if strays := sorted(set(study.domains) - set(loaded.items.domain)):
-        raise InputError(f"{study.file}: [domains]: {unknown('domain', strays[0], set(loaded.items.domain))}")
+    require_domains(study.domains, loaded.items, f"{study.file}: [domains]")
     return loaded
+
+
+def require_domains(names: Iterable[str], items: pd.DataFrame, source: str) -> None:
+    """Refuse a setting that names a domain which the items lack."""
+    if strays := sorted(set(names) - set(items.domain)):
+        raise InputError(f"{source}: {unknown('domain', strays[0], set(items.domain))}")
 
 
 def _in_the_same_domains(study: Study, items: pd.DataFrame, log: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -66,14 +72,16 @@ def _in_the_same_domains(study: Study, items: pd.DataFrame, log: pd.DataFrame) -
     return items, log
 
 
-def known_difficulties(items: pd.DataFrame, sigma: float = ASSUMED_SIGMA) -> pd.DataFrame:
+def known_difficulties(items: pd.DataFrame) -> pd.DataFrame:
     """The items that bring a `difficulty` or a `p_correct`, each with both, and `se` (NaN if not given)."""
     known = items.reindex(columns=["domain", "item_id", *KNOWN]).astype(dict.fromkeys(KNOWN, float))
     known = known.dropna(subset=["difficulty", "p_correct"], how="all")
     # A proportion of 0 or 1 has no finite logit: take it to be rounded to whole percent.
-    implied = difficulty_for(known.p_correct.fillna(0.5).replace({0: 0.005, 1: 0.995}), sigma)
+    implied = difficulty_for(known.p_correct.fillna(0.5).replace({0: 0.005, 1: 0.995}), ASSUMED_SIGMA)
     known["difficulty"] = known.difficulty.where(known.difficulty.notna(), implied)
-    known["p_correct"] = known.p_correct.where(known.p_correct.notna(), expected_p_correct(known.difficulty, sigma))
+    known["p_correct"] = known.p_correct.where(
+        known.p_correct.notna(), expected_p_correct(known.difficulty, ASSUMED_SIGMA)
+    )
     return known
 
 

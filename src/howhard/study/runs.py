@@ -72,8 +72,12 @@ class Run:
             digests[stage] = running.hexdigest()
         return digests
 
-    def _path(self, name: str) -> Path:
+    def stage_file(self, name: str) -> Path:
         return self.folder / "stages" / f"{name}.parquet"
+
+    def elicited_judges(self) -> set[str]:
+        """The names of the judges whose replies are in this folder."""
+        return {path.stem for path in (self.folder / "stages" / "replies").glob("[!.]*.parquet")}
 
     def _source(self, name: str) -> str:
         return self._sources.get(name, self._sources["later"])
@@ -87,29 +91,31 @@ class Run:
         else:
             for earlier in stamp["inputs"]:  # name the earliest stage that is out of date
                 self._check(earlier, self._stamp(earlier))
-            changed = [earlier for earlier, sha in stamp["inputs"].items() if file_hash(self._path(earlier)) != sha]
+            changed = [
+                earlier for earlier, sha in stamp["inputs"].items() if file_hash(self.stage_file(earlier)) != sha
+            ]
             if stamp["source"] == self._source(name) and not changed:
                 return
             fault = f"is stale: {changed[0] if changed else 'the study, its data or a prompt'} has changed since"
         with_judge = f" with judge {judge}" if judge else ""
         raise InputError(
-            f"{self._path(name)} {fault}. Run {MADE_BY[stage]}.ipynb{with_judge} "
+            f"{self.stage_file(name)} {fault}. Run {MADE_BY[stage]}.ipynb{with_judge} "
             "and the notebooks after it, with the same study and out."
         )
 
     def _stamp(self, name: str) -> dict | None:
-        return self._load(name, columns=[]).attrs if self._path(name).exists() else None
+        return self._load(name, columns=[]).attrs if self.stage_file(name).exists() else None
 
     def _load(self, name: str, columns: list[str] | None = None) -> pd.DataFrame:
         try:
-            return pd.read_parquet(self._path(name), columns=columns)
+            return pd.read_parquet(self.stage_file(name), columns=columns)
         except (OSError, ValueError):
             again = f"Run {MADE_BY[name.partition('/')[0]]}.ipynb again"
-            raise InputError(f"{self._path(name)} is damaged. {again}, and the notebooks after it.") from None
+            raise InputError(f"{self.stage_file(name)} is damaged. {again}, and the notebooks after it.") from None
 
     def read(self, name: str) -> pd.DataFrame:
         self._check(name, self._stamp(name))
-        self._read[name] = file_hash(self._path(name))
+        self._read[name] = file_hash(self.stage_file(name))
         table = self._load(name)
         table.attrs = {}
         return table
@@ -120,14 +126,14 @@ class Run:
         inputs = {read: sha for read, sha in self._read.items() if not judge or read.partition("/")[2] in ("", judge)}
         stamped = table.copy(deep=False)
         stamped.attrs = {"format": FORMAT, "source": self._source(name), "inputs": inputs}
-        with replacing(self._path(name)) as draft:
+        with replacing(self.stage_file(name)) as draft:
             stamped.to_parquet(draft, compression="zstd", index=False)
 
     def read_judges(self, stage: str, judge: str | list[str] | None = None) -> pd.DataFrame:
         """A stage's tables for the named judges, or for all that were elicited in this folder, stacked."""
         names = [name.strip() for name in judge.split(",")] if isinstance(judge, str) else judge
         if not names:
-            found = {path.stem for path in (self.folder / "stages" / "replies").glob("[!.]*.parquet")}
+            found = self.elicited_judges()
             names = [name for name in self.study.judges if name in found] + sorted(found - set(self.study.judges))
         if not names:
             self.read("sample")

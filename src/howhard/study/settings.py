@@ -10,7 +10,7 @@ from howhard.errors import InputError
 from howhard.files.columns import ONE_DOMAIN
 from howhard.files.settings import Settings, read_toml, unknown, validated
 from howhard.judges.config import Judge, JudgeChoice, JudgeSettings, choose_judges
-from howhard.judges.prompts import phrase
+from howhard.judges.prompts import PROMPTS, phrase
 from howhard.paths import BUNDLED, cache_dir
 from howhard.study.filters import Filters
 from howhard.study.job_settings import Edit, Explain, Validation
@@ -96,7 +96,7 @@ class Study(Settings):
     @model_validator(mode="after")
     def _has_its_prompts(self) -> Self:
         if self.prompts:
-            shipped = [path.name for path in (BUNDLED / "prompts").glob("*.txt")]
+            shipped = [path.name for path in PROMPTS.glob("*.txt")]
             if not (given := [path.name for path in self.prompts.glob("*.txt")]):
                 raise ValueError(f"prompts: {self.prompts} holds no .txt templates")
             if strays := sorted(set(given) - set(shipped)):
@@ -142,5 +142,5 @@ def load_study(study: str | Path) -> Study:
     bundled = {path.stem: path for path in STUDIES.glob("*.toml")}
     path = bundled.get(str(study), Path(study).expanduser()).resolve()
     if not path.is_file():
-        raise InputError(f"{unknown('study file or bundled study', str(study), bundled)}")
+        raise InputError(unknown("study file or bundled study", str(study), bundled))
     return validated(Study, read_toml(path) | {"file": path}, path, folder=path.parent)

@@ -1,9 +1,10 @@
 """Keeping a run folder in order while a student runs the notebooks one by one."""
 
 from howhard.errors import InputError
+from howhard.files.folders import JUDGES_STAGES
 from howhard.study.runs import MADE_BY, Run
 
-PAPER_1 = ["bank", "sample", "replies", "judgements", "estimates"]  # each is made from those before it
+PAPER_1 = ["bank", "sample", *JUDGES_STAGES]  # each is made from those before it
 
 
 def require_stage(run: Run, stage: str) -> None:
@@ -21,12 +22,9 @@ def drop_stale_judges(run: Run, asked: list[str]) -> None:
 
     The replies themselves stay in the store or the recording, so asking those judges again costs nothing.
     """
-    stages = run.folder / "stages"
-    for path in sorted((stages / "replies").glob("[!.]*.parquet")):
-        if path.stem in asked:
-            continue
+    for judge in sorted(run.elicited_judges() - set(asked)):
         try:
-            run.read(f"replies/{path.stem}")
+            run.read(f"replies/{judge}")
         except InputError:
-            for stage in ("replies", "judgements", "estimates"):
-                (stages / stage / path.name).unlink(missing_ok=True)
+            for stage in JUDGES_STAGES:
+                run.stage_file(f"{stage}/{judge}").unlink(missing_ok=True)

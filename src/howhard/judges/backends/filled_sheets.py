@@ -47,7 +47,7 @@ def import_sheet(store: Store, path: Path, replace: bool = False) -> str:
     Blank rows stay open, and so does a list until each of its rows is filled. An answer that differs from
     an earlier one is an error, unless it is to `replace` that.
     """
-    table = read_table(path, required=["row", "answer"]).fillna("")
+    table = read_table(path, required=["row", "answer"])
     stored, still_open, problems = 0, 0, []
     new: dict[SentRequest, str] = {}
     replies: dict[str, dict[SentRequest, tuple[int, str]]] = defaultdict(dict)  # by request, then by row

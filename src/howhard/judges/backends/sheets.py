@@ -59,8 +59,8 @@ def _instructions(request: Request) -> str:
     """What stands above a request's rows: its prompt, and how to fill the sheet."""
     if request.tasks:
         return f"{request.instructions.removesuffix('<column tasks>').strip()}\n\n{phrase('fill_list')}"
-    how = f"{phrase('fill')} {phrase('fill_form', form=form_in_words(request.bracketed))}"
-    return f"{request.instructions}\n\n{how if request.bracketed else phrase('fill')}".strip()
+    form = phrase("fill_form", form=form_in_words(request.bracketed)) if request.bracketed else ""
+    return f"{request.instructions}\n\n{phrase('fill')} {form}".strip()
 
 
 def _table(code: str, requests: list[Request]) -> pd.DataFrame:
