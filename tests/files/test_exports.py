@@ -146,3 +146,20 @@ def test_a_key_that_lacks_a_column_is_not_blamed_on_the_answers(file, key, colum
     with pytest.raises(InputError, match=r"key\.csv has no column 'answer'") as refusal:
         read_answers(file(f"user_id,{columns.get('item_id', 'item_id')},answer\nann,a,B\n"), columns, key=key)
     assert "matrix" not in str(refusal.value)
+
+
+def test_a_total_with_decimal_commas_is_no_item(file):
+    log = read_answers(file("pupil;a;b;Punkte\nann;1,0;0,5;1,5\nbo;0,0;1,0;1,0\n"), max_points=2)
+    assert set(log.item_id) == {"a", "b"} and "Punkte" in log.attrs["left_out"][0]
+
+
+def test_the_given_maximum_holds_where_the_row_of_maxima_is_blank(file):
+    log = read_answers(file("pupil,a,b\nMax points,2,\nann,2,1\n"), max_points=4)
+    assert log.max_points.tolist() == [2, 4]
+
+
+@pytest.mark.parametrize("title", ["", "Class 4, first test\n"])
+@pytest.mark.parametrize("name", ["ann", "Lee, Ann"])
+def test_decimal_commas_in_every_cell_are_no_delimiters(file, title, name):
+    log = read_answers(file(f"{title}pupil;a;b;c\n{name};1,0;0,5;0,0\n{name}a;0,0;1,0;1,0\n"), max_points=1)
+    assert rows(log)[:3] == [[name, "a", 1], [name, "b", 0.5], [name, "c", 0]]

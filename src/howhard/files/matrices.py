@@ -104,9 +104,13 @@ def _item_columns(table: pd.DataFrame) -> list[str]:
 
 def _is_total(table: pd.DataFrame, name: str) -> bool:
     """Whether a column that goes beyond 1 is the sum of the others, whatever it is called."""
-    if table.shape[1] < 3 or not pd.to_numeric(table[name], errors="coerce").gt(1).any():
+
+    def read(cells: pd.Series) -> pd.Series:
+        return pd.to_numeric(cells.str.replace(",", "."), errors="coerce").fillna(0)
+
+    if table.shape[1] < 3 or not read(table[name]).gt(1).any():
         return False
-    values = table.apply(lambda cells: pd.to_numeric(cells.str.replace(",", "."), errors="coerce")).fillna(0)
+    values = table.apply(read)
     return np.allclose(2 * values[name], values.sum(axis=1), atol=0.05)
 
 
@@ -114,7 +118,8 @@ def _maximum(name: str, maxima: pd.DataFrame, default: float | None) -> float:
     """An item's most points, by its header, a row of maxima or the default. NaN if none says."""
     if stated := QUESTION.fullmatch(name):
         return float(stated[2].replace(",", "."))
-    return numbers(maxima[name]).iloc[0] if len(maxima) else default or np.nan
+    in_row = numbers(maxima[name]).dropna()
+    return in_row.iloc[0] if len(in_row) else default or np.nan
 
 
 def _read(cells: pd.Series, most: float, chosen: bool) -> np.ndarray:

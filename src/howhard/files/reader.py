@@ -170,7 +170,7 @@ def _find_header(grids: list[Grid], needed: list[str], source: str) -> tuple[Gri
             wide = _filled(row) >= max(width - 1, min(width, 2))  # a matrix may leave its corner blank
             nearest.append(((shared, wide), row))
             if shared == len(keys) and (keys or wide):
-                matches.append((grid, number))
+                matches.append((grid, number, width))
                 break
     if not matches:
         row = max(nearest, key=lambda pair: pair[0])[1]
@@ -180,9 +180,11 @@ def _find_header(grids: list[Grid], needed: list[str], source: str) -> tuple[Gri
             f"{source} has no column {', '.join(map(repr, absent))}. Its header seems to be: {shown}. "
             "Rename the columns, or map our names to yours (--column OURS=YOURS, or in the study file)."
         )
-    if len(sheets := [grid.sheet for grid, _ in matches if grid.sheet]) > 1:
+    if len(sheets := [grid.sheet for grid, *_ in matches if grid.sheet]) > 1:
         raise InputError(f"{source}: the table could be on any of the sheets {sheets}. Hide or remove the others.")
-    return matches[0]
+    # Decimal commas can cut the rows into as many cells as the true delimiter does, but they leave the header whole.
+    widest = [(grid, number) for grid, number, width in matches if width >= max(matches[0][2] - 1, 2)]
+    return min(widest, key=lambda match: match[1], default=matches[0][:2])
 
 
 def _positions(row: list[str], headers: dict[str, str], others: bool, source: str) -> dict[str, int]:
