@@ -209,3 +209,8 @@ def test_a_bad_hypotheses_file_is_named(tmp_path, rows, cause):
     (tmp_path / "saved.csv").write_text(f"hypothesis,weight\n{rows}\n")
     with pytest.raises(InputError, match=f"saved.csv.*{cause}"):
         read_hypotheses(tmp_path / "saved.csv")
+
+
+def test_a_split_that_the_items_bring_gives_way_to_the_planned_one(tmp_path):
+    items = planned_items(study_of(tmp_path, bank(60).assign(split="train")))
+    assert set(items.split) == {"generation", "verification", "test"}

@@ -30,7 +30,8 @@ def one_scale(study: Study) -> Calibrated:
     data = load_data(study)
     domains = list(study.explain.domains or data.items.domain.unique())
     require_domains(domains, data.items, f"{study.file}: [explain]")
-    items = data.items[data.items.domain.isin(domains)]
+    # A `split` that the items bring is for validation. Here they are dealt into sets of their own.
+    items = data.items[data.items.domain.isin(domains)].drop(columns="split", errors="ignore")
     if twice := items.item_id[items.item_id.duplicated()].tolist():
         raise InputError(
             f"{study.file}: item {twice[0]!r} is in two domains. Give it two ids, or choose one domain "

@@ -13,6 +13,7 @@ ONE_DOMAIN = "all"  # the domain of a table that names none
 KNOWN = ["difficulty", "se", "p_correct"]
 LOG_ONLY = ["user_id", "correct", "session_id", "timestamp", "grade"]
 OPTIONS = [f"option_{letter}" for letter in "abcdefgh"]
+SHARES = [f"share_{option[-1]}" for option in OPTIONS]  # of the pupils who chose each option
 PARTS = ["passage", "text", *OPTIONS, "answer", "image"]  # of an item, as the pupil sees it
 ITEMS_ONLY = [*PARTS, "audience", *KNOWN, "open_ended"]
 

@@ -56,7 +56,7 @@ def validation_items(study: Study, data: Dataset, bank: pd.DataFrame) -> pd.Data
 def _with_descriptions(items: pd.DataFrame) -> pd.DataFrame:
     """The items with their pictures in words, from the column `description`."""
     text = items.text + items.description.fillna("").map(lambda words: f"\n{words}" if words else "")
-    return items.drop(columns="pictures").assign(text=text)
+    return items.drop(columns="pictures", errors="ignore").assign(text=text)
 
 
 def _trials(study: Study, items: pd.DataFrame, judge: Judge, replan: bool) -> Iterator[Callable[[], Trial]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from howhard.files.columns import ID
+from howhard.files.columns import ID, SHARES
 from howhard.judges.items import whole_items
 from howhard.rating.anchors import without_flagged
 from howhard.rating.evidence import proportion_correct
@@ -154,7 +154,9 @@ def distractor_table(items: pd.DataFrame, trials: list[Trial]) -> pd.DataFrame:
 
     If it gives several options its largest share, each counts for its part.
     """
-    real = items[items.tested].set_index(ID).filter(regex="^share_[a-h]$").astype(float)
+    tested = items[items.tested]
+    real = user_columns(tested, tested.columns.intersection(SHARES), "The items")
+    real.index = pd.MultiIndex.from_frame(tested[ID])
     real = real.rename(columns=lambda name: name[-1].upper()).rename_axis(columns="option").stack().rename("real")
     rows = []
     for trial in trials if len(real) else []:

@@ -9,8 +9,9 @@ import pandas as pd
 from howhard import datasets
 from howhard.datasets import Dataset
 from howhard.errors import InputError
-from howhard.files.columns import KNOWN, ONE_DOMAIN
+from howhard.files.columns import ID, ITEMS_ONLY, KNOWN, ONE_DOMAIN, SHARES
 from howhard.files.inputs import read_answers, read_items
+from howhard.files.items import ADDED
 from howhard.files.settings import unknown
 from howhard.judges.items import showable
 from howhard.stats.rasch import difficulty_for, expected_p_correct
@@ -22,6 +23,7 @@ from howhard.study.scales import in_study_units
 from howhard.study.settings import Study
 
 ASSUMED_SIGMA = 1.0  # links logits and proportions where no answers show the spread of ability
+FOR_VALIDATION = ["split", "description", *SHARES]  # further columns of the items (docs/validating.md)
 
 
 def load_data(study: Study) -> Dataset:
@@ -30,8 +32,12 @@ def load_data(study: Study) -> Dataset:
     if data.items is None:
         loaded = datasets.load(str(data.dataset))
     else:
-        items, log = read_items(data.items, data.item_columns), None
+        items, log = read_items(data.items, data.item_columns, others=True), None
         notes, items.attrs = items.attrs["notes"], {}
+        # Any other column of the user's could have the name of one that a job adds.
+        items = items.loc[
+            :, items.columns.isin([*ID, *ITEMS_ONLY, *ADDED, *FOR_VALIDATION, *study.validation.predictors])
+        ]
         if source := data.log or data.matrix:
             log = read_answers(source, data.log_columns, data.day_first, data.key)
             notes += log.attrs["left_out"]
