@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from howhard.errors import InputError
+from howhard.files.columns import ONE_DOMAIN
 from howhard.files.plans import Plan, digest, hashed
-from howhard.files.settings import unknown
 from howhard.judges.items import as_seen
 from howhard.stats.ties import tie
-from howhard.study.bank import Calibrated, as_first_planned, calibrate_study, load_data
+from howhard.study.bank import Calibrated, as_first_planned, calibrate_study, load_data, require_domains
 from howhard.study.settings import Study
 
 SPLITS = ("generation", "verification", "test")
@@ -22,16 +22,16 @@ DRIFT = 0.05  # standard deviations by which a difficulty may differ from the pl
 def audience(study: Study) -> str:
     """Whom the items are hard for."""
     domains = study.explain.domains
-    return study.context_of(domains[0] if len(domains) == 1 else "all").audience
+    return study.context_of(domains[0] if len(domains) == 1 else ONE_DOMAIN).audience
 
 
 def one_scale(study: Study) -> Calibrated:
     """The study's items with a difficulty. One fit spans all its domains, so that they share a scale."""
     data = load_data(study)
     domains = list(study.explain.domains or data.items.domain.unique())
-    if strays := sorted(set(domains) - set(data.items.domain)):
-        raise InputError(f"{study.file}: [explain]: {unknown('domain', strays[0], set(data.items.domain))}")
-    items = data.items[data.items.domain.isin(domains)]
+    require_domains(domains, data.items, f"{study.file}: [explain]")
+    # A `split` that the items bring is for validation. Here they are dealt into sets of their own.
+    items = data.items[data.items.domain.isin(domains)].drop(columns="split", errors="ignore")
     if twice := items.item_id[items.item_id.duplicated()].tolist():
         raise InputError(
             f"{study.file}: item {twice[0]!r} is in two domains. Give it two ids, or choose one domain "
@@ -39,8 +39,8 @@ def one_scale(study: Study) -> Calibrated:
         )
     log = data.responses
     if log is not None:
-        log = log[log.domain.isin(domains)].assign(domain="all")
-    fitted = calibrate_study(study, replace(data, items=as_seen(items).assign(domain="all"), responses=log))
+        log = log[log.domain.isin(domains)].assign(domain=ONE_DOMAIN)
+    fitted = calibrate_study(study, replace(data, items=as_seen(items).assign(domain=ONE_DOMAIN), responses=log))
     return replace(fitted, bank=fitted.bank.assign(domain=fitted.bank.item_id.map(items.set_index("item_id").domain)))
 
 

@@ -1,5 +1,6 @@
 """A study's item bank: its texts, its answers, and a difficulty for each item."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,18 +9,21 @@ import pandas as pd
 from howhard import datasets
 from howhard.datasets import Dataset
 from howhard.errors import InputError
-from howhard.files.columns import KNOWN
+from howhard.files.columns import ID, ITEMS_ONLY, KNOWN, ONE_DOMAIN, SHARES
 from howhard.files.inputs import read_answers, read_items
+from howhard.files.items import ADDED
 from howhard.files.settings import unknown
 from howhard.judges.items import showable
 from howhard.stats.rasch import difficulty_for, expected_p_correct
-from howhard.study.calibration import COLUMNS, Calibration, Prepared, calibrate, prepare, summarise
+from howhard.study.calibration import COLUMNS, Calibration, calibrate
 from howhard.study.calibration_notes import fit_notes, flag_note
+from howhard.study.filters import Prepared, prepare, summarise
 from howhard.study.options import count_options
 from howhard.study.scales import in_study_units
 from howhard.study.settings import Study
 
 ASSUMED_SIGMA = 1.0  # links logits and proportions where no answers show the spread of ability
+FOR_VALIDATION = ["split", "description", *SHARES]  # further columns of the items (docs/validating.md)
 
 
 def load_data(study: Study) -> Dataset:
@@ -28,8 +32,12 @@ def load_data(study: Study) -> Dataset:
     if data.items is None:
         loaded = datasets.load(str(data.dataset))
     else:
-        items, log = read_items(data.items, data.item_columns), None
+        items, log = read_items(data.items, data.item_columns, others=True), None
         notes, items.attrs = items.attrs["notes"], {}
+        # Any other column of the user's could have the name of one that a job adds.
+        items = items.loc[
+            :, items.columns.isin([*ID, *ITEMS_ONLY, *ADDED, *FOR_VALIDATION, *study.validation.predictors])
+        ]
         if source := data.log or data.matrix:
             log = read_answers(source, data.log_columns, data.day_first, data.key)
             notes += log.attrs["left_out"]
@@ -42,19 +50,24 @@ def load_data(study: Study) -> Dataset:
             for item in items.drop(showable(items).index).itertuples()
         ]
         loaded = Dataset(items, log, "", notes)
-    if strays := sorted(set(study.domains) - set(loaded.items.domain)):
-        raise InputError(f"{study.file}: [domains]: {unknown('domain', strays[0], set(loaded.items.domain))}")
+    require_domains(study.domains, loaded.items, f"{study.file}: [domains]")
     return loaded
+
+
+def require_domains(names: Iterable[str], items: pd.DataFrame, source: str) -> None:
+    """Refuse a setting that names a domain which the items lack."""
+    if strays := sorted(set(names) - set(items.domain)):
+        raise InputError(f"{source}: {unknown('domain', strays[0], set(items.domain))}")
 
 
 def _in_the_same_domains(study: Study, items: pd.DataFrame, log: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Either file may be the one that names the domains."""
-    source, named = (study.data.log or study.data.matrix, "domain" in log and set(log.domain.unique()) != {"all"})
+    source, named = (study.data.log or study.data.matrix, "domain" in log and set(log.domain.unique()) != {ONE_DOMAIN})
     if not named:
         if items.item_id.duplicated().any():
             raise InputError(f"{source} needs a domain column, since {study.data.items} uses one id in two domains.")
         log = log.assign(domain=log.item_id.map(items.set_index("item_id").domain).astype("category"))
-    elif set(items.domain) == {"all"}:
+    elif set(items.domain) == {ONE_DOMAIN}:
         items = items.drop(columns="domain").merge(log[["domain", "item_id"]].drop_duplicates().astype(str))
     answered = log[["domain", "item_id"]].drop_duplicates().astype(object).fillna("")
     if strays := sorted(set(answered.itertuples(index=False)) - set(zip(items.domain, items.item_id, strict=True))):
@@ -65,14 +78,16 @@ def _in_the_same_domains(study: Study, items: pd.DataFrame, log: pd.DataFrame) -
     return items, log
 
 
-def known_difficulties(items: pd.DataFrame, sigma: float = ASSUMED_SIGMA) -> pd.DataFrame:
+def known_difficulties(items: pd.DataFrame) -> pd.DataFrame:
     """The items that bring a `difficulty` or a `p_correct`, each with both, and `se` (NaN if not given)."""
     known = items.reindex(columns=["domain", "item_id", *KNOWN]).astype(dict.fromkeys(KNOWN, float))
     known = known.dropna(subset=["difficulty", "p_correct"], how="all")
     # A proportion of 0 or 1 has no finite logit: take it to be rounded to whole percent.
-    implied = difficulty_for(known.p_correct.fillna(0.5).replace({0: 0.005, 1: 0.995}), sigma)
+    implied = difficulty_for(known.p_correct.fillna(0.5).replace({0: 0.005, 1: 0.995}), ASSUMED_SIGMA)
     known["difficulty"] = known.difficulty.where(known.difficulty.notna(), implied)
-    known["p_correct"] = known.p_correct.where(known.p_correct.notna(), expected_p_correct(known.difficulty, sigma))
+    known["p_correct"] = known.p_correct.where(
+        known.p_correct.notna(), expected_p_correct(known.difficulty, ASSUMED_SIGMA)
+    )
     return known
 
 
