@@ -24,7 +24,7 @@ from howhard.judges.config import Judge
 from howhard.judges.draws import Draw
 from howhard.judges.patches import patched
 from howhard.judges.recordings import add_to_recording
-from howhard.judges.request import Reply, answer_of, choice_of, make_reply, tokens_of
+from howhard.judges.request import Reply, answer_of, choice_of, is_cut_off, make_reply, tokens_of
 from howhard.study.settings import Study, load_study
 
 
@@ -52,8 +52,7 @@ def short_answer(draw: Draw) -> str:
         reply = saying(answer_of(draw.reply, draw.request.prefill), draw)
         choice_of(reply)["logprobs"] = {"content": tokens_of(draw.reply)}
         return json.dumps(reply)
-    cut_off = choice_of(draw.reply)["finish_reason"] == "length"
-    number = read_number(answer_of(draw.reply, draw.request.prefill), cut_off)
+    number = read_number(answer_of(draw.reply, draw.request.prefill), is_cut_off(draw.reply))
     return json.dumps(saying("" if number is None else f" Answer: {number}\n", draw))
 
 

@@ -93,6 +93,14 @@ def test_a_full_disk_in_a_notebook_is_an_error_without_a_traceback(notebooks):
     assert howhard("run", "study.toml").endswith("No space left on device")
 
 
+def test_a_kernel_that_ends_after_its_last_cell_does_not_fail_the_run(notebooks):
+    # The interrupt of the shutdown ends this kernel every time, and an ordinary one only by rare timing.
+    fragile = "import signal\nget_ipython().kernel.post_handler_hook = lambda: signal.signal(2, signal.SIG_DFL)\n"
+    notebooks({1: fragile + TABLE.format("correlations")})
+    assert not howhard("run", "study.toml")
+    assert Path("runs/study/correlations.csv").exists()
+
+
 def test_ctrl_c_ends_a_run_without_a_traceback(notebooks):
     notebooks({1: ASK.format("first")})
     code = "import pathlib, howhard.cli, howhard.pipeline as p; p.NOTEBOOKS = pathlib.Path(); howhard.cli.main()"

@@ -13,7 +13,7 @@ from howhard.judges.asking import ask, gather
 from howhard.judges.config import Judge
 from howhard.judges.draws import Draw
 from howhard.judges.prompts import phrase, prompt
-from howhard.judges.request import Request, answer_of, choice_of, tokens_of
+from howhard.judges.request import Request, answer_of, is_cut_off, tokens_of
 from howhard.study.settings import Study
 
 MAX_TOKENS = 1024
@@ -55,7 +55,7 @@ def marked(draw: Draw, text: str, answer: str) -> tuple[str, float]:
     if reply is None or key is None:
         return "failed", math.nan
     said = answer_of(reply, draw.request.prefill)
-    outcome = mark(said, key, cut_off=choice_of(reply).get("finish_reason") == "length")
+    outcome = mark(said, key, cut_off=is_cut_off(reply))
     if not (draw.request.logprobs and (given := read_letter(said))):
         return outcome, float(outcome == "right")
     probability = probability_of(str(key), option_letters(text), given, tokens_of(reply))
