@@ -29,12 +29,17 @@ def error(data, score, small):
     return np.abs(np.bincount(first, surplus, n) - np.bincount(second, surplus, n)).max()
 
 
+def table(data, small):
+    """The judgements as a user has them: a row for each, with the items' ids."""
+    n, first, second, p = data(small)
+    ids = np.array([f"{i:05}" for i in range(n)])
+    return pd.DataFrame({"first": ids[first], "second": ids[second], "p_first_harder": p})
+
+
 def howhard(data, small):
     from howhard.stats.sparse_pairs import fit_sparse_pairs
 
-    n, first, second, p = data(small)
-    ids = np.array([f"{i:05}" for i in range(n)])
-    pairs = pd.DataFrame({"first": ids[first], "second": ids[second], "p_first_harder": p})
+    pairs = table(data, small)
     yield lambda: fit_sparse_pairs(pairs, position=False, ridge=0, errors=False).items.score
 
 
@@ -59,15 +64,23 @@ def choix(data, small):
 
 
 def lbfgs(data, small):
-    """What a researcher would write with SciPy: the likelihood and its gradient."""
-    n, first, second, p = data(small)
+    """What a researcher would write with SciPy, from the same table: the likelihood and its gradient."""
+    pairs = table(data, small)
 
-    def loss(score):
-        gap = score[first] - score[second]
-        surplus = expit(gap) - p
-        return np.sum(np.logaddexp(0, gap) - p * gap), np.bincount(first, surplus, n) - np.bincount(second, surplus, n)
+    def fit():
+        codes, ids = pd.factorize(pd.concat([pairs["first"], pairs["second"]]))
+        (first, second), p, n = codes.reshape(2, -1), pairs.p_first_harder.to_numpy(), len(ids)
 
-    yield lambda: minimize(loss, np.zeros(n), jac=True, method="L-BFGS-B", options={"ftol": 0, "gtol": 1e-4}).x
+        def loss(score):
+            gap = score[first] - score[second]
+            surplus = expit(gap) - p
+            slope = np.bincount(first, surplus, n) - np.bincount(second, surplus, n)
+            return np.sum(np.logaddexp(0, gap) - p * gap), slope
+
+        best = minimize(loss, np.zeros(n), jac=True, method="L-BFGS-B", options={"ftol": 0, "gtol": 1e-4})
+        return pd.Series(best.x, ids).sort_index()
+
+    yield fit
 
 
 def job(name, n_items, rounds):

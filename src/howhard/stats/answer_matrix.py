@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from howhard.errors import InputError
-from howhard.stats.inputs import Codes, Floats, code_ids, listing, numbers, require_columns, require_values
+from howhard.stats.inputs import Codes, Floats, code_ids, listing, numbers, require_columns, require_values, with_values
 from howhard.stats.sessions import codes, cut_sessions, first_attempts
 
 Ability = Literal["walk", "session", "fixed"]
@@ -53,11 +53,6 @@ class AnswerMatrix:
             return self
         credit = self.credit[:, np.flatnonzero(items)]
         return replace(self, credit=credit, again=self.again[items[self.item]], item_ids=self.item_ids[items])
-
-
-def with_values(pattern: sparse.csr_array, values: NDArray) -> sparse.csr_array:
-    """The cells of `pattern`, holding `values`."""
-    return sparse.csr_array((values, pattern.indices, pattern.indptr), shape=pattern.shape)
 
 
 def answer_matrix(responses: pd.DataFrame, ability: Ability = "walk") -> AnswerMatrix:

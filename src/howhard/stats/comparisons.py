@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.special import expit
 
 from howhard.errors import InputError
 from howhard.stats.inputs import Codes, Floats, code_ids, numbers, require_columns, require_linked, require_values
@@ -35,6 +34,8 @@ class Comparisons:
         A maximum likelihood estimate exists if and only if there is one label (Ford's condition).
         """
         won, lost = self.p_first_harder > 0, self.p_first_harder < 1
+        if (won & lost).all():  # every pair is a win both ways
+            return self._components(self.first, self.second, "weak")
         winner = np.concatenate([self.first[won], self.second[lost]])
         loser = np.concatenate([self.second[won], self.first[lost]])
         return self._components(winner, loser, "strong")
@@ -55,7 +56,7 @@ def comparisons(pairs: pd.DataFrame) -> Comparisons:
     if not judged.any():
         raise InputError(f"There is nothing to fit: none of the {len(pairs)} pairs has a judgement.")
     codes, listed_ids = code_ids(pd.concat([pairs["first"], pairs["second"]]).rename("first or second"))
-    codes = codes.reshape(2, -1)[:, judged]
+    codes = codes.reshape(2, -1).compress(judged, axis=1)
     if (same := codes[0] == codes[1]).any():
         raise InputError(f"Item {listed_ids[codes[0][same][0]]} is paired with itself.")
     used = np.bincount(codes.ravel(), minlength=len(listed_ids)) > 0
@@ -71,5 +72,7 @@ def pair_loss(gap: Floats, wins: Floats, losses: Floats) -> float:
 
 def pair_slopes(gap: Floats, wins: Floats, losses: Floats) -> tuple[Floats, Floats]:
     """Wins above expectation, and information. Neither forms 1 - p, which would lose a p near 1."""
-    p, q = expit(gap), expit(-gap)
+    odds = np.exp(np.clip(gap, -700, 700))  # beyond that it would overflow
+    q = 1 / (1 + odds)
+    p = odds * q
     return wins * q - losses * p, (wins + losses) * p * q

@@ -1,10 +1,11 @@
-"""Checks and id coding that the estimators share."""
+"""Checks, id coding and array types that the estimators share."""
 
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from howhard.errors import InputError
 
@@ -26,7 +27,11 @@ def listing(values: Iterable[object], limit: int = 5) -> str:
 def code_ids(ids: pd.Series) -> tuple[Codes, pd.Index]:
     """Number the ids in the order of their text, so that neither row order nor dtype matters."""
     codes, found = pd.factorize(ids)
-    recode, labels = pd.factorize(pd.Index(np.asarray(found)).astype(str), sort=True)
+    names = found.astype(str)
+    order = names.argsort()
+    in_order, labels = pd.factorize(names[order])  # 7 and "7" are one id
+    recode = np.empty_like(order)
+    recode[order] = in_order
     if len(codes) and (codes.min() < 0 or labels[0] == ""):
         raise InputError(f"Column {ids.name} has a blank id.")
     return recode[codes], labels
@@ -44,6 +49,11 @@ def numbers(column: pd.Series) -> Floats:
         except (TypeError, ValueError):
             raise InputError(f"Column {column.name} holds {value!r}, which is not a number.") from None
     return values[codes]
+
+
+def with_values(pattern: sparse.csr_array, values: NDArray) -> sparse.csr_array:
+    """The cells of `pattern`, holding `values`."""
+    return sparse.csr_array((values, pattern.indices, pattern.indptr), shape=pattern.shape)
 
 
 def require_values(column: str, values: Floats, valid: NDArray[np.bool_], expected: str) -> None:

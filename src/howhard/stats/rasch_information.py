@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.linalg import solveh_banded
 from scipy.special import expit
 
-from howhard.stats.answer_matrix import AnswerMatrix, with_values
-from howhard.stats.inputs import Floats
+from howhard.stats.answer_matrix import AnswerMatrix
+from howhard.stats.inputs import Floats, with_values
 from howhard.stats.rasch_abilities import Population
 from howhard.stats.rasch_likelihood import Evaluation, compact
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from howhard.stats.answer_matrix import AnswerMatrix, with_values
-from howhard.stats.inputs import Codes, Floats
+from howhard.stats.answer_matrix import AnswerMatrix
+from howhard.stats.inputs import Codes, Floats, with_values
 from howhard.stats.rasch_abilities import LEAST_LOG, Bell, Population, Walk, derivative, forward_backward
 
 BLOCK_SESSIONS = 4096  # handled at once, so that their posteriors stay in the processor's cache

@@ -12,11 +12,12 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from howhard.errors import InputError
 from howhard.stats.comparisons import Comparisons, comparisons, pair_loss, pair_slopes
-from howhard.stats.inputs import Floats, normal_priors
+from howhard.stats.inputs import Floats, normal_priors, with_values
 from howhard.stats.ties import tie
 
 MAX_EXACT = 2000  # items; exact standard errors take cubic time
 ERROR_DRAWS = 100
+SAFE_STEP = 1.5  # logits; a Newton step that changes no judgement's gap by more is sure to lower the loss
 
 
 @dataclass(frozen=True)
@@ -49,15 +50,12 @@ def fit_sparse_pairs(
     data = comparisons(pairs)
     n = len(data.item_ids)
     mean, precision = np.zeros(n + position), np.full(n + position, float(ridge))
-    items = pd.DataFrame({"score": np.nan, "se": np.nan}, index=data.listed_ids)
     has_prior = np.zeros(n, dtype=bool)
     if prior is not None and len(priors := normal_priors(prior, "mean", "sd")):
         known = priors.reindex(data.item_ids)
         has_prior = known["mean"].notna().to_numpy()
         mean[:n] = known["mean"].fillna(priors["mean"].mean())
         precision[:n] = known["precision"].fillna(ridge)
-        items = pd.DataFrame({"score": priors["mean"], "se": priors["precision"] ** -0.5})
-        items = items.reindex(data.listed_ids.union(priors.index))
     centred = not has_prior.any()
     if ridge > 0 or not centred or data.tiers().any():
         data.require_linked(has_prior)
@@ -71,7 +69,9 @@ def fit_sparse_pairs(
     elif errors:
         variance = _simulated_variance(information, n, centred, seed)
     score = estimate[:n] - (estimate[:n].mean() - mean[:n].mean()) * centred
-    items.loc[data.item_ids] = np.column_stack([tie(score), np.sqrt(variance[:n])])
+    items = pd.DataFrame({"score": tie(score), "se": np.sqrt(variance[:n])}, data.item_ids).reindex(data.listed_ids)
+    if prior is not None and len(priors):
+        items = items.combine_first(pd.DataFrame({"score": priors["mean"], "se": priors["precision"] ** -0.5}))
     effect, effect_se = (estimate[n], np.sqrt(variance[n])) if position else (0.0, np.nan)
     return SparsePairsFit(items.reset_index(names="item_id"), float(effect), float(effect_se), data.n_missing)
 
@@ -87,9 +87,13 @@ def _design(data: Comparisons, position: bool) -> sparse.csr_array:
 class _Information:
     """design.T @ diag(link) @ design + diag(precision), applied without being formed."""
 
-    def __init__(self, design: sparse.csr_array, link: Floats, precision: Floats) -> None:
-        self.design, self.transposed, self.link, self.precision = design, design.T, link, precision
-        self.diagonal = abs(self.transposed) @ link + precision
+    def __init__(self, design: sparse.csr_array, precision: Floats) -> None:
+        self.design, self.transposed, self.precision = design, design.T, precision
+        self.takes_part = with_values(design, np.ones(design.nnz)).T
+
+    def update(self, link: Floats) -> None:
+        """Take the information of each judgement at a new point."""
+        self.link, self.diagonal = link, self.takes_part @ link + self.precision
 
     def times(self, vector: Floats) -> Floats:
         return self.transposed @ (self.link * (self.design @ vector)) + self.precision * vector
@@ -110,16 +114,24 @@ def _maximise(
     def loss(point: Floats) -> float:
         return pair_loss(design @ point, wins, losses) + float(precision @ (point - mean) ** 2) / 2
 
-    point, current = mean, loss(mean)
+    # Start from the log odds of each item's wins, pulled towards its prior.
+    information = _Information(design, precision)
+    total, lead = information.takes_part @ data.weight + 4 * precision + 1, design.T @ (wins - losses)
+    point, distance = mean + np.log((total + lead) / (total - lead)), np.inf
     for _ in range(200):
         surplus, link = pair_slopes(design @ point, wins, losses)
-        information = _Information(design, link, precision)
-        step = information.solve(design.T @ surplus - precision * (point - mean), tolerance=1e-3)
-        if np.abs(step).max() < 1e-6:
+        information.update(link)
+        slope = information.transposed @ surplus - precision * (point - mean)
+        # Far from the maximum, a rough step does as well as an exact one.
+        step = information.solve(slope, tolerance=np.clip(distance / 10, 1e-3, 0.1))
+        distance = np.abs(step).max()
+        if distance < 1e-6:
             return point + step, information
-        while (lowered := loss(point + step)) > current * (1 + 1e-13):
-            step /= 2
-        point, current = point + step, lowered
+        if np.abs(design @ step).max() > SAFE_STEP:
+            highest = loss(point) * (1 + 1e-13)
+            while loss(point + step) > highest:
+                step /= 2
+        point = point + step
     raise InputError("These judgements give no finite scores or position effect without a larger ridge.")
 
 
