@@ -163,6 +163,14 @@ def test_extreme_items_are_finite_outermost_and_leave_the_rest_alone(log):
     assert_allclose(items.difficulty[plain.items.item_id], plain.items.difficulty, atol=1e-6)
 
 
+def test_skipping_the_errors_changes_nothing_else(log):
+    log = pd.concat([log, log.drop_duplicates("session_id").assign(item_id="all", correct=1)])
+    quick, full = (rasch.fit_rasch(log, errors=errors) for errors in (False, True))
+    pd.testing.assert_frame_equal(quick.items, full.items.assign(se=np.nan), check_exact=True)
+    pd.testing.assert_frame_equal(quick.abilities, full.abilities, check_exact=True)
+    assert np.isnan([quick.population_se[name] for name in full.population_se]).all()
+
+
 def test_a_respondent_who_saw_only_extreme_items(log):
     rows = pd.DataFrame({"user_id": [0, 999], "session_id": [0, 9999], "item_id": "all", "correct": 1})
     fit = fit_rasch(pd.concat([log, rows])).items

@@ -20,6 +20,16 @@ def test_given_sessions_beat_timestamps_and_belong_to_their_user():
     assert cut_sessions(log).session_id.tolist() == [0, 0, 1, 2]
 
 
+@pytest.mark.parametrize(
+    ("users", "sessions", "rows"),
+    [("abab", [9, 5, 9, 2], [0, 1, 2, 3]), ("aaba", [10, 2, 5, 10], [1, 2, 0, 3])],
+)
+@pytest.mark.parametrize("name", [int, "day {}".format])
+def test_session_ids_give_the_order_only_if_a_users_rows_return_to_a_session(users, sessions, rows, name):
+    log = pd.DataFrame({"user_id": list(users), "session_id": map(name, sessions)})
+    assert cut_sessions(log).index.tolist() == rows
+
+
 def test_without_either_each_user_is_one_session():
     assert cut_sessions(pd.DataFrame({"user_id": list("aba")})).session_id.tolist() == [0, 1, 0]
 

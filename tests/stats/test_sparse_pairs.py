@@ -99,3 +99,5 @@ def test_only_priors_link_separate_groups_and_an_unpaired_item_keeps_its_own():
     fit = fit_sparse_pairs(pairs, prior=prior, position=False)
     assert_allclose(fit.items.score, [0, -0.85, 3, 2.15, 1, np.nan], atol=0.13)
     assert (fit.items.se[4], fit.n_missing) == (0.5, 1)
+    quick = fit_sparse_pairs(pairs, prior=prior, position=False, errors=False)
+    assert quick.items.se.notna().tolist() == [False, False, False, False, True, False]

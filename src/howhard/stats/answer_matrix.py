@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from howhard.errors import InputError
 from howhard.stats.inputs import Codes, Floats, code_ids, listing, numbers, require_columns, require_values, with_values
-from howhard.stats.sessions import codes, cut_sessions, first_attempts
+from howhard.stats.sessions import codes, cut_sessions, repeated
 
 Ability = Literal["walk", "session", "fixed"]
 Mask = NDArray[np.bool_]
@@ -75,15 +75,15 @@ def answer_matrix(responses: pd.DataFrame, ability: Ability = "walk") -> AnswerM
     cells = session.astype(np.int32), item.astype(np.int32)
     source = sparse.csr_array((np.arange(len(item)), cells))
     if source.nnz < len(item):  # repeated attempts were merged
-        log = pd.DataFrame({"session_id": session, "item_id": item}).iloc[_time_order(responses)]
-        first = log.index[first_attempts(log)].to_numpy()
+        rows = _time_order(responses)
+        first = rows[~repeated((session * len(item_ids) + item)[rows])]
         source = sparse.csr_array((first, (cells[0][first], cells[1][first])))
 
     n_sessions = np.bincount(session_user)
     step, again = np.zeros(len(session_user), np.intp), np.zeros(source.nnz, bool)
     if ability == "walk" and n_sessions.max() > 1:
         step = np.arange(len(step)) - (n_sessions.cumsum() - n_sessions)[session_user]
-        again = pd.Index((user * len(item_ids) + item)[source.data]).duplicated()
+        again = repeated((user * len(item_ids) + item)[source.data])
     if "weight" not in responses:
         weight = 1 / n_sessions[session_user] if ability == "session" else np.ones(len(step))
     elif ability == "session":
@@ -119,14 +119,14 @@ def linked_groups(answers: AnswerMatrix) -> Codes:
 
 def _sessions(responses: pd.DataFrame, user: Codes, ability: Ability) -> tuple[Codes, Codes]:
     """The session of each row, numbered user by user in time order, and the user of each session."""
-    log = pd.DataFrame({"user_id": user})
+    log = pd.DataFrame({"user_id": user}, copy=False)
     if "timestamp" in responses:
         log["timestamp"] = _times(responses)
     one_each = user, np.arange(user.max() + 1)
     if ability != "fixed" and "session_id" in responses and responses["session_id"].notna().any():
         ids = responses["session_id"]
         numbered = ids.dtype.kind in "iu" and not ids.hasnans  # as text, a million numbers would be slow
-        log["session_id"] = ids.to_numpy() if numbered else pd.Categorical.from_codes(*code_ids(ids))
+        log["session_id"] = ids.set_axis(log.index) if numbered else pd.Categorical.from_codes(*code_ids(ids))
         if _is_constant(log.session_id, user):
             return one_each
     elif ability != "walk" or "timestamp" not in log or log.timestamp.dtype.kind != "M":

@@ -74,6 +74,13 @@ def normal_priors(prior: pd.DataFrame, mean: str, sd: str) -> pd.DataFrame:
     return pd.DataFrame({"mean": means, "precision": sds**-2.0}, index=ids)
 
 
+def with_unseen(items: pd.DataFrame, priors: pd.DataFrame, estimate: str) -> pd.DataFrame:
+    """Fitted items by id, joined by those that have only a prior: they keep it as their `estimate` and se."""
+    unseen = priors.drop(items.index, errors="ignore")
+    kept = pd.DataFrame({estimate: unseen["mean"], "se": unseen["precision"] ** -0.5})
+    return pd.concat([items, kept]).sort_index() if len(kept) else items
+
+
 def require_linked(group: Codes, ids: pd.Index, has_prior: NDArray[np.bool_], cause: str) -> None:
     """Refuse items in separate groups, unless priors put every group on one scale."""
     groups = np.unique(group)

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from howhard.errors import InputError
 from howhard.stats.answer_matrix import Ability, AnswerMatrix, answer_matrix, linked_groups
-from howhard.stats.inputs import Floats, normal_priors, require_linked
+from howhard.stats.inputs import Floats, normal_priors, require_linked, with_unseen
 from howhard.stats.rasch_abilities import Population
 from howhard.stats.rasch_errors import standard_errors
 from howhard.stats.rasch_likelihood import Likelihood
@@ -47,7 +47,9 @@ class RaschFit:
         return self.population.sigma
 
 
-def fit_rasch(responses: pd.DataFrame, prior: pd.DataFrame | None = None, ability: Ability = "walk") -> RaschFit:
+def fit_rasch(
+    responses: pd.DataFrame, prior: pd.DataFrame | None = None, ability: Ability = "walk", *, errors: bool = True
+) -> RaschFit:
     """Calibrate one domain's log: user_id, item_id, correct, and optionally session_id, timestamp and weight.
 
     `ability` says how a user's sessions hang together:
@@ -66,6 +68,8 @@ def fit_rasch(responses: pd.DataFrame, prior: pd.DataFrame | None = None, abilit
     `prior` (item_id, difficulty, se) gives normal priors, and the result is then the posterior mode. The
     priors fix the scale's zero, and these users' mean ability is estimated. An item with a prior and no
     answers keeps its prior.
+
+    Without `errors`, the standard errors of the fitted items and of the population are NaN, which saves time.
     """
     answers = answer_matrix(responses, ability)
     ids = answers.item_ids
@@ -96,17 +100,18 @@ def fit_rasch(responses: pd.DataFrame, prior: pd.DataFrame | None = None, abilit
             stacklevel=2,
         )
 
-    errors = standard_errors(objective.information(point, at_fit), *objective.sd_curvature(point, at_fit))
-    se[free], effects_se = np.split(errors, [free.sum()])
     abilities = _abilities(answers, at_fit.ability + population.mean, np.sqrt(at_fit.ability_variance))
     if not free.all():
         difficulty[~free], se[~free] = _place_extremes(answers.only(~free), abilities.ability.to_numpy(), population)
+    if errors:
+        found = standard_errors(objective.information(point, at_fit), *objective.sd_curvature(point, at_fit))
+        se[free], effects_se = np.split(found, [free.sum()])
+    else:
+        se[:], effects_se = np.nan, np.full(len(objective.effects), np.nan)
 
-    items = pd.DataFrame({"difficulty": tie(difficulty, 1e-9), "se": se, "n": n}, index=ids)
-    if len(unseen := priors.drop(ids, errors="ignore")):
-        kept = pd.DataFrame({"difficulty": unseen["mean"], "se": unseen["precision"] ** -0.5, "n": 0})
-        items = pd.concat([items, kept]).sort_index()
-    items.insert(2, "p_correct", expected_p_correct(items["difficulty"], population.sigma))
+    items = with_unseen(pd.DataFrame({"difficulty": tie(difficulty, 1e-9), "se": se}, ids), priors, "difficulty")
+    items["p_correct"] = expected_p_correct(items["difficulty"], population.sigma)
+    items["n"] = pd.Series(n, ids).reindex(items.index, fill_value=0)
     return RaschFit(
         items=items.reset_index(names="item_id"),
         abilities=abilities,

@@ -120,19 +120,18 @@ def forward_backward(
     `walkers` counts the rows of each step.
     """
     steps = [slice(*ends) for ends in pairwise(np.append(0, walkers.cumsum()).tolist())]
-    posterior, marginal, ones = np.empty_like(likelihood), np.empty(len(likelihood)), np.ones(len(start))
+    # The rows of each step but the first, after the rows that the same walks had a step earlier.
+    links = [(slice(last.start, last.start + rows.stop - rows.start), rows) for last, rows in pairwise(steps)]
+    posterior, marginal = np.empty_like(likelihood), np.empty(len(likelihood))
     # Forwards: what the sessions so far say about ability.
-    expected = start[None, :]
-    for rows in steps:
-        joint = expected[: rows.stop - rows.start] * likelihood[rows]
-        marginal[rows] = joint @ ones
-        posterior[rows] = joint / marginal[rows, None]
-        expected = posterior[rows] @ transition
+    for going_on, rows in [(None, steps[0]), *links]:
+        expected = start if going_on is None else posterior[going_on] @ transition
+        marginal[rows] = np.vecdot(expected, likelihood[rows])
+        likelihood[rows] *= 1 / marginal[rows, None]
+        np.multiply(expected, likelihood[rows], out=posterior[rows])
     # Backwards: add what the later sessions say.
-    likelihood /= marginal[:, None]
     moves = np.zeros_like(transition)
-    for earlier, later in reversed(list(pairwise(steps))):
-        going_on = slice(earlier.start, earlier.start + later.stop - later.start)
+    for going_on, later in reversed(links):
         moves += (posterior[going_on].T * weight[later]) @ likelihood[later]
         future = likelihood[later] @ transition.T
         posterior[going_on] *= future

@@ -46,8 +46,9 @@ def _own_plus_shared(
     information: Information, by_user: sparse.csr_array | None, cross: Floats
 ) -> tuple[Floats, Floats]:
     """The same for a large log: in full along the least certain directions, and item by item for the rest."""
-    own, slow, prior = information.diagonal(), information.slow_directions(), information.precision
-    solved = slow @ np.linalg.inv(information.within(slow))
+    own, prior = information.diagonal(), information.precision
+    slow, within = information.slow_directions()
+    solved = slow @ np.linalg.inv(within)
     rest = 1 / own - np.sum(slow**2, axis=1)
     drift = cross / own[:, None] + (solved - slow) @ (slow.T @ cross)
     if by_user is None:

@@ -15,6 +15,7 @@ from howhard.stats.rasch_abilities import Population
 from howhard.stats.rasch_likelihood import Evaluation, compact
 
 SLOW_DIRECTIONS = 6  # starting vectors, and rounds, in the search for what the log leaves most uncertain
+DENSE_PRODUCT = 0.05  # with more of its cells filled, a matrix is multiplied with itself as a plain array
 
 
 class Information:
@@ -42,15 +43,14 @@ class Information:
         slope.data *= (at.information / (slope.T @ weight))[answers.item]
         self.test_information = slope @ ones
 
-        # How much harder each answer becomes for one unit of an effect.
-        shifts = {"growth": -answers.by_answer(answers.step), "practice": -1.0 * answers.again, "mean": -1.0}
-        self._shifts = [shifts[name] for name in effects]
+        self._shifts = [_shift(answers, name) for name in effects]
         self._slopes = self.with_effects(slope)
         self.complete = sparse.diags_array(at.information).tocsr()
         if effects:
-            border = np.array([self.with_effects(answers.holding(slope.data * x)).T @ weight for x in self._shifts])
-            items, corner = np.split(border, [len(ones)], axis=1)
-            self.complete = sparse.block_array([[self.complete, items.T], [items, corner]], format="csr")
+            shifts = np.array(self._shifts)
+            weighted = shifts * (slope.data * answers.by_answer(weight))
+            border = np.array([np.bincount(answers.item, row, len(ones)) for row in weighted])
+            self.complete = sparse.block_array([[self.complete, border.T], [border, weighted @ shifts.T]], format="csr")
         self.complete += sparse.diags_array(precision)
 
         # The precision of the abilities before any answer: a session is tied to the one before it.
@@ -63,25 +63,19 @@ class Information:
         sums = [with_values(cells, cells.data * shift) @ np.ones(cells.shape[1]) for shift in self._shifts]
         return sparse.hstack([cells, sparse.csr_array(np.transpose(sums))], format="csr") if sums else cells
 
-    def _lost(self, slopes: Floats) -> Floats:
-        """The part that is spent on abilities, for columns of slopes by session."""
-        bands = np.array([self._beside, self._diagonal + self.test_information])
-        spread = solveh_banded(bands, slopes, check_finite=False) if self._beside.any() else slopes / bands[1, :, None]
-        return self._slopes.T @ (self.answers.weight[:, None] * spread)
-
-    def within(self, directions: Floats) -> Floats:
-        """The information about moves along these columns."""
-        return directions.T @ (self.complete @ directions - self._lost(self._slopes @ directions))
+    def _spread(self, slopes: Floats) -> Floats:
+        """Columns of slopes by session, times the weighted posterior covariance of the abilities."""
+        bands = np.array([self._beside, self._diagonal + self.test_information]) / self.answers.weight
+        return solveh_banded(bands, slopes, check_finite=False) if self._beside.any() else slopes / bands[1, :, None]
 
     def matrix(self) -> Floats:
         """All of it."""
         if self._beside.any():
-            slopes, width = self._slopes.tocsc(), 1 + 2**22 // len(self._beside)
-            lost = [self._lost(slopes[:, i : i + width].toarray()) for i in range(0, slopes.shape[1], width)]
-            return self.complete.toarray() - np.hstack(lost)
-        spread = np.sqrt(self.answers.weight / (self._diagonal + self.test_information))
-        scaled = self._slopes.data * np.repeat(spread, np.diff(self._slopes.indptr))
-        return self.complete.toarray() - gram(with_values(self._slopes, scaled))
+            lost = compact(self._slopes, DENSE_PRODUCT).T @ self._spread(self._slopes.toarray())
+        else:
+            spread = np.sqrt(self._spread(np.ones((len(self._beside), 1))))
+            lost = gram(with_values(self._slopes, self._slopes.data * np.repeat(spread, np.diff(self._slopes.indptr))))
+        return self.complete.toarray() - lost
 
     def diagonal(self) -> Floats:
         """Each difficulty's information if all the others were known. An effect's is that for known abilities."""
@@ -89,20 +83,26 @@ class Information:
         complete = self.complete.diagonal()
         return np.maximum(complete - np.pad(lost, (0, len(self._shifts))), complete / 10)
 
-    def slow_directions(self) -> Floats:
+    def slow_directions(self) -> tuple[Floats, Floats]:
         """Columns that span the moves which abilities can best make up for, such as a shift or a stretch of
-        the scale. They come from block Krylov iteration, and are orthonormal when weighted by the diagonal.
+        the scale, and the information about moves along them.
+
+        They come from block Krylov iteration, and are orthonormal when weighted by the diagonal.
         """
         scale = np.sqrt(self.diagonal())[:, None]
         solve = sparse.linalg.splu(self.complete.tocsc(), permc_spec="NATURAL", diag_pivot_thresh=0).solve
         start = np.random.default_rng(0).normal(size=(len(scale), SLOW_DIRECTIONS))
         start[: len(self.difficulty), :3] = self.difficulty[:, None] ** np.arange(3)
         start[len(self.difficulty) :, :3] = 0
-        basis = np.linalg.qr(scale * start)[0]
-        for _ in range(SLOW_DIRECTIONS - 1):
-            further = solve(self._lost(self._slopes @ (basis[:, -SLOW_DIRECTIONS:] / scale)))
-            basis = np.linalg.qr(np.hstack([basis, scale * further]))[0]
-        return basis / scale
+        basis, lost = np.empty((2, len(scale), 0))
+        for _ in range(SLOW_DIRECTIONS):
+            new = np.linalg.qr(np.hstack([basis, scale * start]))[0][:, basis.shape[1] :]
+            spent = self._slopes.T @ self._spread(self._slopes @ (new / scale))
+            basis, lost, start = np.hstack([basis, new]), np.hstack([lost, spent]), solve(spent)
+            if basis.shape[1] == len(scale):  # a small bank has no further directions
+                break
+        slow = basis / scale
+        return slow, slow.T @ (self.complete @ slow - lost)
 
     def scores_by_user(self) -> sparse.csr_array:
         """Each user's part in the slope of the log-likelihood."""
@@ -117,6 +117,13 @@ class Information:
         return sparse.csr_array((answers.weight, users)) @ self.with_effects(residual)
 
 
+def _shift(answers: AnswerMatrix, effect: str) -> Floats:
+    """How much harder each answer becomes for one unit of growth, practice or mean."""
+    if effect == "growth":
+        return -1.0 * answers.by_answer(answers.step)
+    return np.where(answers.again, -1.0, 0.0) if effect == "practice" else np.full(len(answers.item), -1.0)
+
+
 def gram(matrix: sparse.csr_array) -> Floats:
     """matrix.T @ matrix, a slice of rows at a time. Single precision is ample for an error in a large log."""
     if matrix.nnz > 10**5:
@@ -124,7 +131,7 @@ def gram(matrix: sparse.csr_array) -> Floats:
     total = np.zeros((matrix.shape[1],) * 2)
     step = 2**24 // matrix.shape[1]
     for start in range(0, matrix.shape[0], step):
-        rows = compact(matrix[start : start + step], density=0.05)
+        rows = compact(matrix[start : start + step], DENSE_PRODUCT)
         product = rows.T @ rows
         total += product if isinstance(product, np.ndarray) else product.toarray()
     return total

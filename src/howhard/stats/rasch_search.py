@@ -107,7 +107,7 @@ def _start(objective: Objective) -> Floats:
     """A first guess, from the observed proportions and the priors."""
     likelihood, answers = objective.likelihood, objective.likelihood.answers
     sigma = max(float(logit((likelihood.score + 0.5) / (answers.length + 1)).std()), 1.0)
-    answered = np.bincount(answers.item, answers.by_answer(answers.weight))
+    answered = answers.holding(answers.by_answer(answers.weight)).sum(axis=0)
     p = (answers.credit.T @ answers.weight + 0.25) / (answered + 0.5)
     observed = -logit(p) * np.sqrt(1 + np.pi * sigma**2 / 8)
     trust = objective.prior_precision / (objective.prior_precision + answered * p * (1 - p))
@@ -135,8 +135,8 @@ def _units(objective: Objective, point: Floats, at: Evaluation) -> tuple[Floats,
         together[objective.linear] = sigma / np.sqrt(max(weight @ reliability, 1e-6))
         return alone, together
     information = objective.information(point, at)
-    slow = information.slow_directions()
-    values, vectors = np.linalg.eigh(information.within(slow))
+    slow, within = information.slow_directions()
+    values, vectors = np.linalg.eigh(within)
     alone[objective.linear] = information.diagonal() ** -0.5
     together = np.zeros((len(point), len(values)))
     together[objective.linear] = slow @ vectors * np.sqrt(np.maximum(1 / np.abs(values) - 1, 0))

@@ -27,7 +27,7 @@ def group_sizes(ids: pd.Series) -> np.ndarray:
 def distinct_counts(ids: pd.Series, others: pd.Series) -> np.ndarray:
     """For each row, the number of different `others` that occur with its id."""
     group = codes(ids)
-    return np.bincount(group[~_pairs(ids, others).duplicated()])[group]
+    return np.bincount(group[~repeated(_pairs(ids, others))])[group]
 
 
 def cut_sessions(log: pd.DataFrame, gap_minutes: float = GAP_MINUTES) -> pd.DataFrame:
@@ -41,11 +41,12 @@ def cut_sessions(log: pd.DataFrame, gap_minutes: float = GAP_MINUTES) -> pd.Data
     """
     if "timestamp" in log:
         log = log.sort_values("timestamp", kind="stable")
-    elif "session_id" in log and _interleaved(log):
-        log = log.sort_values("session_id", key=_natural_ranks, kind="stable")
     session = codes(log.user_id)
     if "session_id" in log:
-        session = _pairs(log.user_id, log.session_id).to_numpy()
+        user, session = session, _pairs(log.user_id, log.session_id)
+        if "timestamp" not in log and _interleaved(user, session):
+            order = np.argsort(_natural_ranks(log.session_id), kind="stable")
+            log, session = log.iloc[order], session[order]
     elif "timestamp" in log:
         order = np.argsort(session, kind="stable")
         pause = log.timestamp.iloc[order].diff() > pd.Timedelta(minutes=gap_minutes)
@@ -57,25 +58,33 @@ def cut_sessions(log: pd.DataFrame, gap_minutes: float = GAP_MINUTES) -> pd.Data
 
 def first_attempts(log: pd.DataFrame) -> np.ndarray:
     """Which rows are the first answer to their item in their session."""
-    return ~_pairs(log.session_id, log.item_id).duplicated()
+    return ~repeated(_pairs(log.session_id, log.item_id))
 
 
-def _interleaved(log: pd.DataFrame) -> bool:
+def repeated(keys: np.ndarray) -> np.ndarray:
+    """Which of these integers have occurred before."""
+    # Sorting is several times as fast as hashing, and often shows that there is nothing to find.
+    if np.diff(np.sort(keys)).all():
+        return np.zeros(len(keys), dtype=bool)
+    return pd.Index(keys).duplicated()
+
+
+def _interleaved(user: np.ndarray, session: np.ndarray) -> bool:
     """Whether some user's rows return to a session after another has begun."""
-    ids = log[["user_id", "session_id"]]
-    runs = ids[ids.ne(ids.shift()).any(axis=1)].sort_values("user_id", kind="stable")
-    return bool(runs[runs.ne(runs.shift()).any(axis=1)].duplicated().any())
+    runs = np.flatnonzero(np.diff(session, prepend=-1))
+    by_user = session[runs[np.argsort(user[runs], kind="stable")]]
+    return bool(repeated(by_user[np.diff(by_user, prepend=-1) != 0]).any())
 
 
-def _natural_ranks(ids: pd.Series) -> pd.Series:
+def _natural_ranks(ids: pd.Series) -> np.ndarray:
     """The place of each id in an order that puts `day 2` before `day 10`."""
     if pd.api.types.is_numeric_dtype(ids):
-        return ids
+        return ids.to_numpy()
     code, distinct = pd.factorize(ids)
     padded = [re.sub(r"\d+", lambda number: number[0].zfill(20), str(name)) for name in distinct]
-    return pd.Series(np.argsort(np.argsort(padded))[code])
+    return np.argsort(np.argsort(padded))[code]
 
 
-def _pairs(first: pd.Series, second: pd.Series) -> pd.Index:
+def _pairs(first: pd.Series, second: pd.Series) -> np.ndarray:
     minor = codes(second)
-    return pd.Index(codes(first) * (minor.max(initial=0) + 1) + minor)
+    return codes(first) * (minor.max(initial=0) + 1) + minor

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from howhard.errors import InputError
 from howhard.stats.comparisons import Comparisons, comparisons, pair_loss, pair_slopes
-from howhard.stats.inputs import Floats, normal_priors, with_values
+from howhard.stats.inputs import Floats, normal_priors, with_unseen, with_values
 from howhard.stats.ties import tie
 
 MAX_EXACT = 2000  # items; exact standard errors take cubic time
@@ -69,9 +69,11 @@ def fit_sparse_pairs(
     elif errors:
         variance = _simulated_variance(information, n, centred, seed)
     score = estimate[:n] - (estimate[:n].mean() - mean[:n].mean()) * centred
-    items = pd.DataFrame({"score": tie(score), "se": np.sqrt(variance[:n])}, data.item_ids).reindex(data.listed_ids)
-    if prior is not None and len(priors):
-        items = items.combine_first(pd.DataFrame({"score": priors["mean"], "se": priors["precision"] ** -0.5}))
+    items = pd.DataFrame({"score": tie(score), "se": np.sqrt(variance[:n])}, data.item_ids)
+    if prior is not None:
+        items = with_unseen(items, priors, "score")
+    if data.n_missing:
+        items = items.reindex(items.index.union(data.listed_ids))
     effect, effect_se = (estimate[n], np.sqrt(variance[n])) if position else (0.0, np.nan)
     return SparsePairsFit(items.reset_index(names="item_id"), float(effect), float(effect_se), data.n_missing)
 
