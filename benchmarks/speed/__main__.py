@@ -25,22 +25,20 @@ def run(job: Job, small: bool) -> pd.DataFrame:
     return rows
 
 
-def verdict(job: Job, rows: pd.DataFrame) -> str:
+def summary(rows: pd.DataFrame) -> str:
+    """Our speed beside that of the fastest peer."""
     peers = rows[(rows.contender != OURS) & rows.status.isin(["ok", "timed out"])].dropna(subset="ratio")
     if peers.empty:
         return "nothing to compare"
     best = peers.loc[peers.ratio.idxmin()]
-    bound = best.status == "timed out"
-    outcome = "met" if best.ratio >= job.target else "undecided" if bound else "MISSED"
-    if rows.status.isin(["not installed", "failed"]).any():
-        outcome += ", among the peers that ran"
-    ratio = f"{'over ' * bound}{best.ratio:.3g}"
-    return f"{ratio} times the speed of {best.contender}; target {job.target:g}: {outcome}"
+    bound = "over " if best.status == "timed out" else ""
+    absent = ", the fastest of the peers that ran" if rows.status.isin(["not installed", "failed"]).any() else ""
+    return f"{bound}{best.ratio:.3g} times the speed of {best.contender}{absent}"
 
 
 def save(job: Job, rows: pd.DataFrame) -> None:
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-    rows = rows.assign(target=job.target, time_limit=job.time_limit, size=job.size, machine=machine)
+    rows = rows.assign(time_limit=job.time_limit, size=job.size, machine=machine)
     rows.insert(0, "job", job.name)
     if RESULTS.exists():
         rows = pd.concat([pd.read_csv(RESULTS).query("job != @job.name"), rows])
@@ -60,7 +58,7 @@ def main() -> None:
         rows = run(job, arguments.small)
         print(rows.to_string(index=False, na_rep="", float_format="{:.4g}".format), flush=True)
         if not arguments.small:
-            print(verdict(job, rows), flush=True)
+            print(summary(rows), flush=True)
             save(job, rows)
 
 

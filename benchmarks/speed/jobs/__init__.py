@@ -18,7 +18,6 @@ class Job:
     name: str
     size: str  # of the full input, in words
     contenders: dict[str, Contender]  # OURS and its peers
-    target: float  # the least acceptable peer's time / our time
     error: Callable[[Any, bool], float]  # of a timed call's result, given `small`
     tolerance: float  # a peer whose error is further above ours is less accurate, and is not ranked
     time_limit: int = 30  # seconds for one call

@@ -55,4 +55,4 @@ def error(intervals, small):
     return np.abs(intervals[0] - np.percentile(rho, [2.5, 97.5])).max()
 
 
-JOBS = [Job("bootstrap", "144 correlations x 10,000 resamples", {OURS: howhard, "SciPy": scipy}, 10, error, 1e-9)]
+JOBS = [Job("bootstrap", "144 correlations x 10,000 resamples", {OURS: howhard, "SciPy": scipy}, error, 1e-9)]

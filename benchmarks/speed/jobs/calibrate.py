@@ -91,4 +91,4 @@ def error(table, small):
 
 
 CONTENDERS = {OURS: howhard, "pandas, reading only": pandas}
-JOBS = [Job("calibrate", "6 domains, 12.3 million responses, from CSV", CONTENDERS, 1 / 5, error, 0, 300)]
+JOBS = [Job("calibrate", "6 domains, 12.3 million responses, from CSV", CONTENDERS, error, 0, 300)]

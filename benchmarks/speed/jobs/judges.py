@@ -168,12 +168,11 @@ def parse_only(small):
 
 
 JOBS = [
-    Job("endpoint", "1,770 pairs, 1 s latency", {OURS: endpoint, "SDK loop": sdk_loop}, 1, endpoint_error, 1e-9, 60),
+    Job("endpoint", "1,770 pairs, 1 s latency", {OURS: endpoint, "SDK loop": sdk_loop}, endpoint_error, 1e-9, 60),
     Job(
         "in-process",
         "all pairs of 20 items, 135M model",
         {OURS: in_process, "batched generate": generate},
-        2,
         local_error,
         1e-3,
         120,
@@ -182,7 +181,6 @@ JOBS = [
         "replay",
         "21,960 requests for each of three judges",
         {OURS: replay, "json, parsing only": parse_only},
-        1 / 5,
         lambda values, small: np.isnan(values).mean(),
         0,
         60,

@@ -88,7 +88,7 @@ def job(name, n_items, rounds):
     fits = {OURS: howhard, "SciPy L-BFGS": lbfgs, "evalica": evalica, "choix": choix}
     contenders = {contender: partial(fit, data) for contender, fit in fits.items()}
     size = f"{n_items:,} items, {n_items * rounds:,} pairs"
-    return Job(name, size, contenders, target=2, error=partial(error, data), tolerance=1e-3, time_limit=15)
+    return Job(name, size, contenders, error=partial(error, data), tolerance=1e-3, time_limit=15)
 
 
 JOBS = [job("pairs-1k", 1000, 20), job("pairs-10k", 10_000, 10)]

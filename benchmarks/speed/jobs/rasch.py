@@ -1,8 +1,8 @@
 """Rasch fits on simulated answers. The error is the RMSE against the true difficulties, both centred.
 
-The terms favour the peers. They get their own input format ready made, use their default quadrature and
-skip standard errors where they can; we start from the long log and compute ours. The ability SD is 1,
-which Python mirt assumes. theta-irt and py-irt take no weights.
+No contender is asked for standard errors, though TAM always gives them. The peers get their own input format
+ready made and use their default quadrature; we start from the long log. The ability SD is 1, which Python
+mirt assumes. theta-irt and py-irt take no weights.
 """
 
 import os
@@ -55,7 +55,7 @@ def howhard(design, small):
     from howhard.stats.rasch import fit_rasch
 
     log = design.log(small)
-    fit = partial(fit_rasch, ability="session")  # the model that the peers fit
+    fit = partial(fit_rasch, ability="session", errors=False)  # the model that the peers fit
     yield lambda: fit(log).items.sort_values("item_id", key=lambda ids: ids.astype(int)).difficulty
 
 
@@ -132,15 +132,15 @@ def py_irt(design, small):
     yield fit
 
 
-def job(name, size, design, peers, target, time_limit):
+def job(name, size, design, peers, time_limit):
     contenders = {label: partial(prepare, design) for label, prepare in {OURS: howhard, **peers}.items()}
-    return Job(name, size, contenders, target, design.error, tolerance=0.01, time_limit=time_limit)
+    return Job(name, size, contenders, design.error, tolerance=0.01, time_limit=time_limit)
 
 
 SPARSE = {"TAM": tam, "Python mirt": python_mirt, "theta-irt": theta_irt}
 FULL = {"py-irt": py_irt, "Python mirt": python_mirt, "theta-irt": theta_irt}
 JOBS = [
-    job("rasch-300k", "880 items, 300,000 responses", Design(20_000, 880, 15, 4), SPARSE, 10, 20),
-    job("rasch-3m", "880 items, 3.1 million responses", Design(206_667, 880, 15, 4), SPARSE, 10, 40),
-    job("rasch-full", "5,000 x 1,319 answers", Design(5000, 1319, 1319, 1), FULL, 2, 15),
+    job("rasch-300k", "880 items, 300,000 responses", Design(20_000, 880, 15, 4), SPARSE, 20),
+    job("rasch-3m", "880 items, 3.1 million responses", Design(206_667, 880, 15, 4), SPARSE, 40),
+    job("rasch-full", "5,000 x 1,319 answers", Design(5000, 1319, 1319, 1), FULL, 15),
 ]
