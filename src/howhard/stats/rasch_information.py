@@ -43,11 +43,10 @@ class Information:
         slope.data *= (at.information / (slope.T @ weight))[answers.item]
         self.test_information = slope @ ones
 
-        self._shifts = [_shift(answers, name) for name in effects]
+        self._shifts = shifts = np.array([_shift(answers, name) for name in effects])
         self._slopes = self.with_effects(slope)
         self.complete = sparse.diags_array(at.information).tocsr()
         if effects:
-            shifts = np.array(self._shifts)
             weighted = shifts * (slope.data * answers.by_answer(weight))
             border = np.array([np.bincount(answers.item, row, len(ones)) for row in weighted])
             self.complete = sparse.block_array([[self.complete, border.T], [border, weighted @ shifts.T]], format="csr")

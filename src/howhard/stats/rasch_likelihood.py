@@ -161,7 +161,7 @@ def _integrate(
     for block in group.blocks:
         likelihood = np.column_stack([block.score, np.ones_like(block.score)]) @ terms
         likelihood -= block.seen @ softplus
-        peak = likelihood[np.arange(len(likelihood)), likelihood.argmax(axis=1)]  # twice as fast as max
+        peak = likelihood.max(axis=1)
         likelihood -= peak[:, None]
         np.exp(likelihood.clip(LEAST_LOG, 0, out=likelihood), out=likelihood)
         if isinstance(rule, Walk):

@@ -87,7 +87,10 @@ def _design(data: Comparisons, position: bool) -> sparse.csr_array:
 
 
 class _Information:
-    """design.T @ diag(link) @ design + diag(precision), applied without being formed."""
+    """design.T @ diag(link) @ design + diag(precision), applied without being formed.
+
+    `update` sets `link`, and must come before the other methods.
+    """
 
     def __init__(self, design: sparse.csr_array, precision: Floats) -> None:
         self.design, self.transposed, self.precision = design, design.T, precision
