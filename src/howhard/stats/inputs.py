@@ -1,10 +1,11 @@
-"""Checks and id coding that the estimators share."""
+"""Checks, id coding and array types that the estimators share."""
 
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from howhard.errors import InputError
 
@@ -26,7 +27,11 @@ def listing(values: Iterable[object], limit: int = 5) -> str:
 def code_ids(ids: pd.Series) -> tuple[Codes, pd.Index]:
     """Number the ids in the order of their text, so that neither row order nor dtype matters."""
     codes, found = pd.factorize(ids)
-    recode, labels = pd.factorize(pd.Index(np.asarray(found)).astype(str), sort=True)
+    names = found.astype(str)
+    order = names.argsort()
+    in_order, labels = pd.factorize(names[order])  # 7 and "7" are one id
+    recode = np.empty_like(order)
+    recode[order] = in_order
     if len(codes) and (codes.min() < 0 or labels[0] == ""):
         raise InputError(f"Column {ids.name} has a blank id.")
     return recode[codes], labels
@@ -46,6 +51,11 @@ def numbers(column: pd.Series) -> Floats:
     return values[codes]
 
 
+def with_values(pattern: sparse.csr_array, values: NDArray) -> sparse.csr_array:
+    """The cells of `pattern`, holding `values`."""
+    return sparse.csr_array((values, pattern.indices, pattern.indptr), shape=pattern.shape)
+
+
 def require_values(column: str, values: Floats, valid: NDArray[np.bool_], expected: str) -> None:
     if not valid.all():
         raise InputError(f"Column {column} holds {values[~valid][0]:g}; it must be {expected}.")
@@ -62,6 +72,13 @@ def normal_priors(prior: pd.DataFrame, mean: str, sd: str) -> pd.DataFrame:
     require_values(f"{mean} of the prior", means, np.isfinite(means), "finite")
     require_values(f"{sd} of the prior", sds, np.isfinite(sds) & (sds > 0), "positive")
     return pd.DataFrame({"mean": means, "precision": sds**-2.0}, index=ids)
+
+
+def with_unseen(items: pd.DataFrame, priors: pd.DataFrame, estimate: str) -> pd.DataFrame:
+    """Fitted items by id, joined by those that have only a prior: they keep it as their `estimate` and se."""
+    unseen = priors.drop(items.index, errors="ignore")
+    kept = pd.DataFrame({estimate: unseen["mean"], "se": unseen["precision"] ** -0.5})
+    return pd.concat([items, kept]).sort_index() if len(kept) else items
 
 
 def require_linked(group: Codes, ids: pd.Index, has_prior: NDArray[np.bool_], cause: str) -> None:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from howhard.stats.answer_matrix import AnswerMatrix, with_values
-from howhard.stats.inputs import Codes, Floats
+from howhard.stats.answer_matrix import AnswerMatrix
+from howhard.stats.inputs import Codes, Floats, with_values
 from howhard.stats.rasch_abilities import LEAST_LOG, Bell, Population, Walk, derivative, forward_backward
 
 BLOCK_SESSIONS = 4096  # handled at once, so that their posteriors stay in the processor's cache
@@ -163,7 +163,7 @@ def _integrate(
         likelihood -= block.seen @ softplus
         peak = likelihood.max(axis=1)
         likelihood -= peak[:, None]
-        np.exp(np.maximum(likelihood, LEAST_LOG, out=likelihood), out=likelihood)
+        np.exp(likelihood.clip(LEAST_LOG, 0, out=likelihood), out=likelihood)
         if isinstance(rule, Walk):
             posterior, marginal, moved = forward_backward(likelihood, block.walkers, block.weight, start, transition)
             starts += block.weight[: block.walkers[0]] @ posterior[: block.walkers[0]]
