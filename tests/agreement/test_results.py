@@ -14,6 +14,7 @@ from howhard.agreement.sampling import draw_sample
 from howhard.errors import InputError
 from howhard.judges.config import scripted
 from howhard.judges.request import scripted_reply
+from howhard.report.tables import committed, published
 from howhard.stats.ceiling import noise_ceiling
 from howhard.stats.rasch import expected_p_correct
 from howhard.study.baselines import number_size, text_length
@@ -111,7 +112,24 @@ def test_an_effect_is_the_mean_of_paired_differences(noisy):
     assert (average.within, average.difference, average.cells) == ("average", pytest.approx(expected), 8)
     assert 0 < average.low < expected < average.high
     assert "soft does better than hard" in findings.of_factor(effects, "decision")[0]
-    assert not findings.beside_paper(effects, "table_5").isna().any(axis=None)
+    assert not findings.effects_beside_paper(effects, "decision").isna().any(axis=None)
+
+
+def test_the_real_tables_have_the_papers_rows_and_columns_in_its_order():
+    result, paper = agreement(committed("children/estimates"), 100, 0), published("table_3")
+    rows = list(paper.set_index(findings.CONFIGURATION).index)
+    table = findings.configurations(result).loc["smollm2-1.7b"]
+    assert list(table.index) == list(findings.means_beside_paper(result).index) == rows
+    assert list(table.columns[:3]) == ["addition_facts", "subtraction_facts", "multiplication_facts"]
+
+    cells = findings.cells_beside_paper(result, "smollm2-1.7b").subtraction.astype(float)
+    assert list(cells.paper) == list(paper.subtraction)
+    assert list(cells.here) == pytest.approx(list(table.subtraction_facts.astype(float)), abs=0.006)
+    for factor, name in findings.EFFECT_TABLES.items():
+        assert list(only(effect(result, factor), judge="model-labelled").within) == list(published(name).within)
+
+    theirs = findings.domains_beside_paper(result.judges.mean(["judge", "domain"]))["the paper"]
+    assert [text[:5] for text in theirs] == [*published("table_7").rho.map("{:.3f}".format), "", ""]
 
 
 def test_conditions_share_their_resamples_so_equal_scores_differ_by_nothing(noisy):

@@ -4,11 +4,11 @@ import nbformat
 import pandas as pd
 import pytest
 
-from howhard.agreement.sampling import trial_sample
 from howhard.errors import InputError, JudgeError
 from howhard.pipeline import NOTEBOOKS, execute
 from howhard.study.runs import open_run
 from howhard.study.settings import load_study
+from howhard.study.simulated import trial_study
 from howhard.study.stages import require_stage
 from howhard.study.starter import write_starter
 
@@ -53,6 +53,6 @@ def test_the_first_notebook_that_is_still_needed_is_named(tmp_path):
         require_stage(run, "matched")
 
 
-def test_a_wrong_size_is_refused_by_its_name():
+def test_a_wrong_size_is_refused_by_its_name(tmp_path):
     with pytest.raises(InputError, match="`per_stratum` must be"):
-        trial_sample(load_study("example"), pd.DataFrame(), None, 0)
+        trial_study(open_run("example", tmp_path), per_stratum=0)

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from howhard.agreement.estimates import CELL
+from howhard.agreement.order import LEVELS, in_paper_order
 from howhard.files.plans import hashed
 from howhard.stats.bootstrap import bootstrap_spearman, interval, resamples_of
 from howhard.study.baselines import NO_MODEL
 
-FACTORS = {"format": ("pairwise", "absolute"), "decision": ("soft", "hard"), "shots": ("few-shot", "zero-shot")}
+# The two other factors, in the order in which Tables 4 to 6 name them.
+WITHIN = {"format": ["shots", "decision"], "decision": ["format", "shots"], "shots": ["format", "decision"]}
 # Fixed before any result was seen: every judge can fill it, and it needs no known difficulties.
 HEADLINE = {"format": "pairwise", "decision": "hard", "shots": "zero-shot"}
 
@@ -48,7 +50,7 @@ class Agreement:
             means.append(_mean_of_defined(part))
         table = groups.rho.agg(rho="mean", cells="count")
         table[["low", "high"]] = interval(pd.DataFrame(np.transpose(means))).to_numpy()
-        return table[["rho", "low", "high", "cells"]].reset_index()
+        return in_paper_order(table[["rho", "low", "high", "cells"]].reset_index(), list(by))
 
     def minus(self, other: "Agreement", on: Sequence[str]) -> "Agreement":
         """Each cell minus the cell of `other` that matches it `on` these columns, resample by resample."""
@@ -102,8 +104,8 @@ def by_pass(estimates: pd.DataFrame, n_resamples: int, seed: int) -> pd.DataFram
 
 def effect(result: Agreement, factor: str) -> pd.DataFrame:
     """Tables 4 to 6: one level of a factor minus the other, on average and `within` the other two factors."""
-    others, judges = [name for name in FACTORS if name != factor], result.judges
-    high, low = (judges.only(judges.cells[factor] == level) for level in FACTORS[factor])
+    others, judges = WITHIN[factor], result.judges
+    low, high = (judges.only(judges.cells[factor] == level) for level in LEVELS[factor])
     difference = high.minus(low, ["judge", "domain", *others])
     parts = difference.mean(["judge", *others])
     parts = parts.assign(within=parts[others[0]] + " · " + parts[others[1]])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic_core import from_json
 
+from howhard.agreement.order import LEVELS
 from howhard.errors import InputError
 from howhard.judges.asking import gather
 from howhard.judges.config import Judge
@@ -23,7 +24,6 @@ from howhard.study.settings import Study
 
 QUESTION = ["domain", "format", "shots", "first", "second"]
 SPENT = ["prompt_tokens", "reply_tokens", "seconds", "dollars"]
-SHOTS = ("zero-shot", "few-shot")
 MOST_QUESTIONS = 2_000_000
 
 
@@ -38,14 +38,9 @@ def design(sample: pd.DataFrame, seed: int) -> pd.DataFrame:
     rows = []
     for domain, ids in judged:
         pairs = all_pairs(ids, seed)
-        rows += [(domain, "absolute", shots, item, "") for shots in SHOTS for item in ids]
-        rows += [(domain, "pairwise", shots, *pair) for shots in SHOTS for pair in pairs]
+        rows += [(domain, "absolute", shots, item, "") for shots in LEVELS["shots"] for item in ids]
+        rows += [(domain, "pairwise", shots, *pair) for shots in LEVELS["shots"] for pair in pairs]
     return pd.DataFrame(rows, columns=QUESTION)
-
-
-def prompt_texts(items: pd.DataFrame) -> list[str]:
-    """Each item as it stands in a prompt."""
-    return [item.with_key for item in whole_items(items)]
 
 
 def requests_for(questions: pd.DataFrame, sample: pd.DataFrame, study: Study) -> list[Request]:
@@ -54,7 +49,7 @@ def requests_for(questions: pd.DataFrame, sample: pd.DataFrame, study: Study) ->
     rows = zip(*(questions[column].tolist() for column in QUESTION), strict=True)
     for (domain, format, shots), group in groupby(rows, key=lambda row: row[:3]):
         items = sample[sample.domain == domain]
-        items = items.assign(text=prompt_texts(items))
+        items = items.assign(text=[item.with_key for item in whole_items(items)])
         examples = items[items.role == "example"][["text", "percent"]].to_dict("records")
         context = study.context_of(domain).for_items(items).fields(domain)
         request = judgement_prompt(format, context, examples if shots == "few-shot" else (), study.prompts)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from howhard.agreement.order import LEVELS
 from howhard.errors import InputError
 from howhard.stats.bradley_terry import fit_bradley_terry
 
@@ -40,7 +41,7 @@ def score_items(judgements: pd.DataFrame) -> pd.DataFrame:
     """judge, format, decision, shots, domain, pass_number, item_id, score (larger is harder), se, remark."""
     tables = []
     for (judge, format, shots, domain), group in judgements.groupby(["judge", "format", "shots", "domain"], sort=False):
-        for decision in ("hard", "soft"):
+        for decision in LEVELS["decision"]:
             notes = ["sampled"] if decision == "soft" and group.sampled.any() else []
             cell = {"judge": judge, "format": format, "decision": decision, "shots": shots, "domain": domain}
             for number, values in enumerate(_passes(group, decision), 1):

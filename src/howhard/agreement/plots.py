@@ -5,7 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from howhard.agreement.findings import pooled_humans
 from howhard.report.style import COLOURS, GREY, dots_with_intervals, label, name_rows, panels
+from howhard.report.tables import published
 
 BASELINES = {"number size": "s", "text length": "D"}
 
@@ -55,14 +57,16 @@ def headline(summary: pd.DataFrame) -> Figure:
     return _with_legend(figure)
 
 
-def configurations(means: pd.DataFrame, paper: pd.DataFrame, humans: pd.DataFrame) -> Figure:
+def configurations(means: pd.DataFrame) -> Figure:
     """Each configuration's mean over domains, beside the paper's and the range of pooled human rankings."""
-    means, paper = (t.assign(row=t.format + " · " + t.decision + " · " + t.shots) for t in (means, paper))
+    means, paper = (
+        t.assign(row=t.format + " · " + t.decision + " · " + t.shots) for t in (means, published("table_3"))
+    )
     title = "Agreement in each configuration, averaged over domains"
     figure, axes = _panel(title, means, "row", "rho", "Spearman with Rasch difficulty")
     y = paper.row.map(list(means.row.unique()).index)
     axes.vlines(paper.rho, y - 0.42, y + 0.42, color="black", linewidth=1.5, label="the paper (its own items)")
-    pooled = humans.set_index("raters").loc["pooled raters; ranking"]
+    pooled = pooled_humans()
     axes.axvspan(pooled.low, pooled.high, color="#F0E442", alpha=0.45, lw=0, zorder=0.5, label="pooled human rankings")
     axes.set_xlim(right=1)
     return _with_legend(figure)

@@ -47,16 +47,6 @@ def planned_sample(study: Study, bank: pd.DataFrame, replan: bool = False) -> pd
     return plan.merge(bank, on=["domain", "item_id"])
 
 
-def trial_sample(study: Study, bank: pd.DataFrame, seed: int | None, per_stratum: int | None) -> pd.DataFrame:
-    """A sample with another seed or size, marked as a `trial`. The study's plan is left as it is."""
-    for name, value, least in (("seed", seed, 0), ("per_stratum", per_stratum, 1)):
-        if value is not None and not (isinstance(value, int) and value >= least):
-            raise InputError(f"The parameter `{name}` must be None or a whole number from {least} up, not {value!r}.")
-    settings = study.sample.model_copy(update={"per_stratum": per_stratum or study.sample.per_stratum})
-    drawn = draw_sample(bank, settings, study.seed if seed is None else seed)
-    return drawn.merge(bank, on=["domain", "item_id"]).assign(trial=True)
-
-
 def _has_moved(plan: pd.DataFrame, bank: pd.DataFrame) -> bool:
     """A last digit may move a percentage by one; more than that means the answers themselves have changed."""
     sample = plan.merge(bank, on=["domain", "item_id"])

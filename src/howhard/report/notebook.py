@@ -50,12 +50,16 @@ def start() -> None:
         pd.set_option(f"display.{option}", value)
 
 
-def say(*sentences: str) -> None:
-    """Show computed sentences as paragraphs. They may hold users' text, so they are never Markdown."""
+def say(*sentences: str, source: str = "") -> None:
+    """Show computed sentences as paragraphs, each led by its `source`: who answered, real or simulated.
+
+    They may hold users' text, so they are never Markdown.
+    """
     from IPython.display import display
 
-    page = "".join(f'<p class="said tex2jax_ignore mathjax_ignore">{html.escape(s)}</p>' for s in sentences if s)
-    display({"text/plain": "\n".join(filter(None, sentences)), "text/html": page}, raw=True)
+    lines = [f"({source}) {sentence}" if source else sentence for sentence in sentences if sentence]
+    page = "".join(f'<p class="said tex2jax_ignore mathjax_ignore">{html.escape(line)}</p>' for line in lines)
+    display({"text/plain": "\n".join(lines), "text/html": page}, raw=True)
 
 
 def show(figure: "Figure", source: str = "", path: Path | None = None) -> None:

@@ -20,14 +20,16 @@ def with_interval(value: float, low: float, high: float, decimals: int = 2, sign
     return estimate if pd.isna(low) else f"{estimate} [{low:z.{decimals}f}, {high:z.{decimals}f}]"
 
 
-def row_with_interval(row: pd.Series, value: str = "rho") -> str:
+def row_with_interval(row: pd.Series, value: str = "rho", decimals: int = 2) -> str:
     """The row's `value` with its `low` and `high`."""
-    return with_interval(row[value], row.low, row.high, signed=value == "difference")
+    return with_interval(row[value], row.low, row.high, decimals, signed=value == "difference")
 
 
-def wide(table: pd.DataFrame, rows: str | list[str], columns: str, value: str = "rho") -> pd.DataFrame:
+def wide(
+    table: pd.DataFrame, rows: str | list[str], columns: str, value: str = "rho", decimals: int = 2
+) -> pd.DataFrame:
     """A long table with intervals, spread out for reading."""
-    text = table.assign(text=table.apply(row_with_interval, axis=1, value=value))
+    text = table.assign(text=table.apply(row_with_interval, axis=1, value=value, decimals=decimals))
     return text.pivot_table("text", rows, columns, aggfunc="first", sort=False).rename_axis(columns=None)
 
 
