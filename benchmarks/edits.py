@@ -24,7 +24,7 @@ from howhard.judges.config import Judge
 from howhard.judges.draws import Draw
 from howhard.judges.patches import patched
 from howhard.judges.recordings import add_to_recording
-from howhard.judges.request import Reply, answer_of, choice_of, is_cut_off, make_reply, tokens_of
+from howhard.judges.replies import Reply, answer_of, choice_of, is_cut_off, make_reply, tokens_of
 from howhard.study.settings import Study, load_study
 
 

@@ -7,7 +7,7 @@ import pytest
 from howhard.paths import PACKAGE
 
 LAYERS = [
-    ["errors", "paths"],
+    ["errors", "paths", "environment"],
     ["stats", "files", "datasets"],
     ["judges", "report"],
     ["study"],

@@ -1,8 +1,6 @@
 """Where the bundled files, the user's store and cache, and the results are."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,6 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel carries data/, figures/, notebooks/ and prompts/ inside the package; a checkout has them at its root.
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
 OUTBOX = Path("requests")
-ENCODING = "HOWHARD_ENCODING"  # the variable that --encoding sets
 
 
 def cache_dir() -> Path:
@@ -23,24 +20,6 @@ def cache_dir() -> Path:
 def data_dir() -> Path:
     """The folder of the reply store. Replies are paid for, so they lie where no cleaner of caches looks."""
     return Path(os.environ.get("HOWHARD_CACHE") or user_data_path("howhard")).expanduser()
-
-
-def certificates(*variables: str) -> str | None:
-    """The file of trusted certificates that the environment names, if any. `variables` are tried first.
-
-    Each HTTP library reads a variable of its own, and here either serves both judges and downloads.
-    """
-    return next(filter(None, map(os.environ.get, [*variables, "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])), None)
-
-
-@contextmanager
-def variable_set(name: str, value: str) -> Iterator[None]:
-    """Set an environment variable for a while. It reaches the notebooks that a command runs."""
-    before, os.environ[name] = os.environ.get(name, ""), value
-    try:
-        yield
-    finally:
-        os.environ[name] = before
 
 
 def name_of(path: Path) -> str:

@@ -17,11 +17,12 @@ from jupyter_client import AsyncKernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 from nbclient.exceptions import DeadKernelError
 
+from howhard.environment import variable_set
 from howhard.errors import DryRun, HowhardError, InputError, JudgeError, NoProbabilities, Pending
 from howhard.files.folders import Job, output_folder, staged
 from howhard.files.writer import write_text
 from howhard.judges.spending import METERS, models_in
-from howhard.paths import BUNDLED, PACKAGE, variable_set, with_outbox
+from howhard.paths import BUNDLED, PACKAGE, with_outbox
 from howhard.report.pages import notebooks_page
 from howhard.study.runs import CONTROL, mark_as_control
 from howhard.study.settings import Study, load_study

@@ -13,7 +13,7 @@ from howhard.agreement.references import by_truth, with_criterion
 from howhard.agreement.sampling import draw_sample
 from howhard.errors import InputError
 from howhard.judges.config import scripted
-from howhard.judges.request import scripted_reply
+from howhard.judges.replies import scripted_reply
 from howhard.report.tables import committed, published
 from howhard.stats.ceiling import noise_ceiling
 from howhard.stats.rasch import expected_p_correct

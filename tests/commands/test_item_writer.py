@@ -12,7 +12,7 @@ from scipy.special import expit
 from howhard import rate
 from howhard.errors import InputError
 from howhard.explain.items import scaled_bank
-from howhard.judges.request import make_reply
+from howhard.judges.replies import make_reply
 from howhard.study.bank import calibrate_study, load_data
 from howhard.study.settings import load_study
 

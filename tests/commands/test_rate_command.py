@@ -8,7 +8,7 @@ import pytest
 from command_line import howhard
 from loopback import error, serve
 
-from howhard.judges.request import make_reply
+from howhard.judges.replies import make_reply
 
 
 def by_level(body, **_):

@@ -17,7 +17,7 @@ from howhard.editing.shifts import by_hypothesis, shift_table
 from howhard.errors import InputError, JudgeError
 from howhard.explain.items import planned_items
 from howhard.judges.config import scripted
-from howhard.judges.request import scripted_reply
+from howhard.judges.replies import scripted_reply
 from howhard.report.tables import committed
 from howhard.study.settings import load_study
 

@@ -12,10 +12,9 @@ from word_bank import bank, study_of
 from howhard.explain import discovery
 from howhard.explain.discovery import discover
 from howhard.explain.evaluation import planted_factors
-from howhard.explain.findings import verdict
+from howhard.explain.findings import REAL, verdict
 from howhard.explain.prediction import predict, prediction_table
-from howhard.explain.stages import REAL
-from howhard.judges.request import make_reply
+from howhard.judges.replies import make_reply
 from howhard.report.tables import committed
 from howhard.study.settings import load_study
 

@@ -12,7 +12,8 @@ from howhard import decode
 from howhard.judges.asking import answers
 from howhard.judges.config import scripted
 from howhard.judges.difficulty import judge_all
-from howhard.judges.request import Request, make_reply, scripted_reply
+from howhard.judges.replies import make_reply, scripted_reply
+from howhard.judges.request import Request
 
 UNITS, TENTHS = {"0": 0.8, "1": 0.2}, {"7": 0.5, "8": 0.3, "6": 0.2}
 

@@ -9,7 +9,8 @@ from howhard.judges.asking import answers
 from howhard.judges.config import Judge
 from howhard.judges.patches import patched, restored
 from howhard.judges.recordings import add_to_recording
-from howhard.judges.request import Request, make_reply, text_of
+from howhard.judges.replies import make_reply, text_of
+from howhard.judges.request import Request
 
 PIECES = ["Ada has twelve apples. ", "How many are left?", "\n", '"3 \N{MULTIPLICATION SIGN} 4"', "{", "x"]
 TEXTS = st.lists(st.sampled_from(PIECES)).map("".join)

@@ -17,7 +17,8 @@ from howhard.judges.asking import answers, ask
 from howhard.judges.config import scripted
 from howhard.judges.models import described
 from howhard.judges.recordings import record
-from howhard.judges.request import Request, make_reply
+from howhard.judges.replies import make_reply
+from howhard.judges.request import Request
 from howhard.judges.store import open_store
 
 RELEASED = Path(__file__).parents[1] / "released" / "0.1.0" / "cache" / "replies.sqlite"

@@ -12,7 +12,7 @@ from howhard.errors import DryRun, JudgeError, Pending
 from howhard.judges.backends.importing import import_files
 from howhard.judges.items import Item
 from howhard.judges.lists import parse_list
-from howhard.judges.request import make_reply
+from howhard.judges.replies import make_reply
 from howhard.judges.spending import tokens_in
 from howhard.rating.evidence import fit_scores
 from howhard.rating.findings import findings

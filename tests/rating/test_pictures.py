@@ -12,7 +12,7 @@ from made_banks import moodle_file, moodle_question, picture
 
 import howhard
 from howhard.errors import JudgeError, Pending
-from howhard.judges.request import make_reply
+from howhard.judges.replies import make_reply
 
 IMAGE = '<img src="@@PLUGINFILE@@/p.png">'
 

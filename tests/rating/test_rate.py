@@ -15,7 +15,7 @@ from howhard.errors import DryRun, InputError, JudgeError, Pending
 from howhard.files.reader import read_table
 from howhard.judges.backends.importing import import_files
 from howhard.judges.config import choose_judges
-from howhard.judges.request import scripted_reply
+from howhard.judges.replies import scripted_reply
 from howhard.paths import BUNDLED
 from howhard.rating import output
 from howhard.rating.findings import findings

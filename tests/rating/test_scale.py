@@ -11,7 +11,7 @@ from scipy.special import expit
 import howhard
 from benchmarks.anchor_simulation import held_out, simulated_bank
 from howhard.errors import InputError
-from howhard.judges.request import make_reply, scripted_reply
+from howhard.judges.replies import make_reply, scripted_reply
 from howhard.rating.findings import findings, verdict
 from howhard.rating.output import write_ratings
 from howhard.rating.scale import BACKWARDS, NO_GAIN, NOISE

@@ -10,7 +10,7 @@ from levels import bank, counting, level, list_reply
 from loopback import serve
 from scipy.stats import spearmanr
 
-from howhard.judges.request import make_reply
+from howhard.judges.replies import make_reply
 from howhard.rating.validation import run_trials, validation_items
 from howhard.rating.validity import distractor_table, validation_table
 from howhard.report.tables import committed

@@ -7,7 +7,7 @@ from howhard.agreement.plots import headline
 from howhard.editing.plots import plot_models
 from howhard.editing.shifts import shift_table
 from howhard.explain.plots import plot_effects, plot_methods
-from howhard.rating.plots import agreement_by_domain
+from howhard.rating.validation_plots import agreement_by_domain
 from howhard.report.tables import committed, with_interval
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from howhard.judges.request import scripted_reply
+from howhard.judges.replies import scripted_reply
 from howhard.study.baselines import number_size
 
 

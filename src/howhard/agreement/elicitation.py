@@ -18,7 +18,8 @@ from howhard.judges.difficulty import draw_judgements, judgement, judgement_prom
 from howhard.judges.draws import Draw
 from howhard.judges.items import whole_items
 from howhard.judges.models import described
-from howhard.judges.request import Request, answer_of, text_of
+from howhard.judges.replies import answer_of, text_of
+from howhard.judges.request import Request
 from howhard.judges.spending import estimated_tokens, price
 from howhard.study.settings import Study
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from howhard.paths import ENCODING, variable_set
+from howhard.environment import ENCODING, variable_set
 
 StudyName = Annotated[str, Argument(help="A study file, or a bundled study's name.", metavar="STUDY")]
 Out = Annotated[Path | None, Option(help="The output folder.  [default: runs/NAME]", metavar="DIR")]

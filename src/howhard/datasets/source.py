@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from howhard.environment import certificates
 from howhard.errors import HowhardError, InputError
-from howhard.paths import BUNDLED, cache_dir, certificates
+from howhard.paths import BUNDLED, cache_dir
 
 GITHUB = "https://github.com/"
 

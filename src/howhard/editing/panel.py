@@ -13,7 +13,8 @@ from howhard.judges.asking import ask, gather
 from howhard.judges.config import Judge
 from howhard.judges.draws import Draw
 from howhard.judges.prompts import phrase, prompt
-from howhard.judges.request import Request, answer_of, is_cut_off, tokens_of
+from howhard.judges.replies import answer_of, is_cut_off, tokens_of
+from howhard.judges.request import Request
 from howhard.study.settings import Study
 
 MAX_TOKENS = 1024

@@ -4,8 +4,10 @@ import pandas as pd
 
 from howhard.explain.prediction import ADDED, BEST, FEW_SHOT, OURS
 from howhard.explain.proposing import ROUND
-from howhard.report.tables import cell_text, row_with_interval
+from howhard.report.tables import cell_text, committed, row_with_interval
 from howhard.stats.ceiling import r2_ceiling
+
+REAL = ("gsm8k", "bbh", "winogrande")
 
 
 def pool_notes(rounds: pd.DataFrame, candidates: pd.DataFrame, pool: int) -> list[str]:
@@ -112,3 +114,8 @@ def comparison_notes(table: pd.DataFrame) -> list[str]:
         f"Adding the hypotheses gives a gain whose interval lies above zero to: {helped}.",
         f"The best combination, chosen without the test set, reaches {row_with_interval(rows.loc[BEST], 'r2')}.",
     ]
+
+
+def real_tables(name: str) -> dict[str, pd.DataFrame]:
+    """A committed table of each real study; `howhard explain STUDY` writes them."""
+    return {study: committed(f"{study}/{name}") for study in REAL}

@@ -13,7 +13,8 @@ from howhard.judges.designs import rings
 from howhard.judges.difficulty import judge_all, judgement_prompt
 from howhard.judges.items import item_texts
 from howhard.judges.prompts import prompt
-from howhard.judges.request import BRACKETS, Request
+from howhard.judges.replies import BRACKETS
+from howhard.judges.request import Request
 from howhard.stats.sparse_pairs import fit_sparse_pairs
 from howhard.study.settings import Study
 

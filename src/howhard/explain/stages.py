@@ -1,15 +1,13 @@
-"""The files of notebooks 09 and 10, and the committed results of the real studies."""
+"""The file that notebook 09 hands to notebook 10: the items with their matches."""
 
 import pandas as pd
 
 from howhard.errors import InputError
 from howhard.explain.discovery import Discovery
 from howhard.judges.config import Judge
-from howhard.report.tables import committed
 from howhard.study.runs import Run
 from howhard.study.stages import require_stage
 
-REAL = ("gsm8k", "bbh", "winogrande")
 _MARK = "has: "  # keeps a hypothesis apart from the items' own columns
 
 
@@ -28,8 +26,3 @@ def read_matched(run: Run, judge: Judge) -> tuple[pd.DataFrame, pd.DataFrame]:
     names = pd.Index([name.removeprefix(_MARK) for name in marked], dtype=str)
     matches = table.set_index("item_id")[marked].set_axis(names, axis=1)
     return table.drop(columns=marked), matches
-
-
-def real_tables(name: str) -> dict[str, pd.DataFrame]:
-    """A committed table of each real study; `howhard explain STUDY` writes them."""
-    return {study: committed(f"{study}/{name}") for study in REAL}

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import chardet
 
+from howhard.environment import ENCODING
 from howhard.errors import InputError
-from howhard.paths import ENCODING
 
 MAX_BYTES = 2 * 10**9  # on disk and unpacked; the paper's 12 million responses take about 0.8 GB as CSV
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]

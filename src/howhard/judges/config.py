@@ -13,7 +13,8 @@ from pydantic import Field, model_validator
 from howhard.errors import InputError
 from howhard.files.settings import Settings, read_toml, unknown, validated
 from howhard.judges.backends import BACKENDS, Backend
-from howhard.judges.request import Reply, Request
+from howhard.judges.replies import Reply
+from howhard.judges.request import Request
 from howhard.paths import BUNDLED, OUTBOX
 
 HOW_TO_NAME = (

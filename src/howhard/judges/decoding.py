@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from howhard.errors import InputError
-from howhard.judges.request import (
+from howhard.judges.replies import (
     BRACKETS,
     UNMEASURED,
     Reply,

@@ -13,7 +13,8 @@ from howhard.judges.config import Judge
 from howhard.judges.decoding import ANSWER, Decoded, Format, decode, parse_answer, with_fraction
 from howhard.judges.draws import Draw
 from howhard.judges.prompts import prompt
-from howhard.judges.request import Reply, Request
+from howhard.judges.replies import Reply
+from howhard.judges.request import Request
 
 RESAMPLES = 100  # appendix D, case B
 BELOW_ONE = "[[0."

@@ -8,9 +8,8 @@ from pydantic_core import from_json
 from howhard.errors import JudgeError, NoProbabilities
 from howhard.judges.config import Judge
 from howhard.judges.prompts import phrase
-from howhard.judges.request import (
+from howhard.judges.replies import (
     Reply,
-    Request,
     answer_of,
     choice_of,
     has_probabilities,
@@ -20,6 +19,7 @@ from howhard.judges.request import (
     tokens_of,
     usage_of,
 )
+from howhard.judges.request import Request
 from howhard.judges.store import open_store
 
 NEEDS_SIGHT = "These items have pictures, and are never judged on their words alone. Name a model that can see."

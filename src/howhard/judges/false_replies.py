@@ -2,7 +2,8 @@
 
 import re
 
-from howhard.judges.request import Reply, Request, text_of, usage_of
+from howhard.judges.replies import Reply, text_of, usage_of
+from howhard.judges.request import Request
 
 _OUTAGE = re.compile(
     r"(server|service|system|model)s? (is |are )?(currently |temporarily |too )?(busy|overloaded|unavailable)"

@@ -3,7 +3,8 @@
 import json
 from difflib import SequenceMatcher
 
-from howhard.judges.request import Reply, Request, choice_of, text_of
+from howhard.judges.replies import Reply, choice_of, text_of
+from howhard.judges.request import Request
 
 SHORTEST = 12  # characters; a shorter match with the prompt is a word or two
 Patch = list[str | list[int]]  # new text, or the start and end of a piece of the prompt

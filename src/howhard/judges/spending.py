@@ -13,7 +13,8 @@ from howhard.files.pictures import pictures_in
 from howhard.files.plans import digest
 from howhard.files.writer import write_text
 from howhard.judges.config import Judge
-from howhard.judges.request import Reply, Request, usage_of
+from howhard.judges.replies import Reply, usage_of
+from howhard.judges.request import Request
 
 CHARACTERS_PER_TOKEN = 3.0  # prose has about four and sums fewer, so estimates err on the high side
 TOKENS_AROUND_MESSAGES = 16

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from howhard.errors import InputError
 from howhard.files.plans import digest
 from howhard.judges.config import Judge
-from howhard.judges.request import Reply, has_probabilities
+from howhard.judges.replies import Reply, has_probabilities
 from howhard.paths import cache_dir, data_dir
 
 FORMAT = 1

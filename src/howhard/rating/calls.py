@@ -15,7 +15,8 @@ from howhard.judges.draws import Draw, check_usable
 from howhard.judges.items import Item
 from howhard.judges.lists import list_prompt
 from howhard.judges.prompts import prompt
-from howhard.judges.request import BRACKETS, Request, is_refusal
+from howhard.judges.replies import BRACKETS, is_refusal
+from howhard.judges.request import Request
 from howhard.study.settings import Context
 
 Kind = Literal["absolute", "fine", "pairwise", "ranking", "list"]

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from howhard.environment import ENCODING
 from howhard.errors import InputError
 from howhard.files.folders import file_hash
 from howhard.files.writer import replacing, write_csv, write_text
 from howhard.judges.prompts import PROMPTS
-from howhard.paths import ENCODING, default_folder
+from howhard.paths import default_folder
 from howhard.report.notebook import show, start
 from howhard.report.tables import rounded
 from howhard.study.settings import Study, load_study

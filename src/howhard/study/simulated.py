@@ -11,7 +11,8 @@ from howhard.files.plans import digest, hashed
 from howhard.files.reader import read_table
 from howhard.judges.config import Judge, JudgeChoice, JudgeSettings, scripted
 from howhard.judges.items import item_texts, whole_items
-from howhard.judges.request import Reply, Request, scripted_reply
+from howhard.judges.replies import Reply, scripted_reply
+from howhard.judges.request import Request
 from howhard.paths import BUNDLED
 from howhard.study.runs import Run
 from howhard.study.settings import Study

@@ -10,7 +10,7 @@ from howhard.errors import InputError, JudgeError, Pending
 from howhard.judges.asking import answers, ask
 from howhard.judges.backends import batch
 from howhard.judges.backends.importing import import_files
-from howhard.judges.request import make_reply
+from howhard.judges.replies import make_reply
 from howhard.judges.spending import estimated_tokens
 from howhard.judges.store import open_store
 

@@ -21,7 +21,7 @@ from howhard.judges.asking import answers, ask
 from howhard.judges.backends.providers import Failure, Kind
 from howhard.judges.backends.throttle import Throttle
 from howhard.judges.difficulty import judge_all
-from howhard.judges.request import make_reply, scripted_reply
+from howhard.judges.replies import make_reply, scripted_reply
 from howhard.judges.store import open_store
 from howhard.paths import cache_dir
 

@@ -10,7 +10,7 @@ from howhard.judges.asking import ask
 from howhard.judges.config import choose_judges
 from howhard.judges.decoding import decode
 from howhard.judges.difficulty import judgement_prompt
-from howhard.judges.request import text_of, tokens_of
+from howhard.judges.replies import text_of, tokens_of
 from howhard.study.settings import Context
 
 pytestmark = pytest.mark.model

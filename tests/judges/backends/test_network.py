@@ -15,7 +15,7 @@ from howhard.errors import JudgeError
 from howhard.judges.asking import answers
 from howhard.judges.backends import throttle
 from howhard.judges.backends.protocol import open_client
-from howhard.judges.request import make_reply
+from howhard.judges.replies import make_reply
 
 
 def test_no_call_times_out_in_the_queue_of_a_server_that_takes_one_at_a_time():

@@ -16,7 +16,8 @@ from howhard.judges.backends.protocol import request_body
 from howhard.judges.backends.providers import interpret
 from howhard.judges.config import choose_judges
 from howhard.judges.difficulty import judge_all
-from howhard.judges.request import Request, is_refusal, make_reply, scripted_reply
+from howhard.judges.replies import is_refusal, make_reply, scripted_reply
+from howhard.judges.request import Request
 from howhard.paths import cache_dir
 
 BLOCKS = {

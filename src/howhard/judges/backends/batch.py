@@ -15,7 +15,8 @@ from howhard.judges.backends.protocol import open_client, redact, request_body
 from howhard.judges.backends.providers import Failure, interpret
 from howhard.judges.config import Judge
 from howhard.judges.draws import Draw
-from howhard.judges.request import Request, has_probabilities
+from howhard.judges.replies import has_probabilities
+from howhard.judges.request import Request
 from howhard.judges.spending import announce, book, check_cap, estimate, estimated_tokens
 from howhard.judges.store import SentRequest, Store
 

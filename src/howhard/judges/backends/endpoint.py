@@ -21,7 +21,8 @@ from howhard.judges.backends.throttle import Throttle
 from howhard.judges.config import Judge
 from howhard.judges.draws import Draw
 from howhard.judges.false_replies import cut_prompt, outage
-from howhard.judges.request import Reply, Request
+from howhard.judges.replies import Reply
+from howhard.judges.request import Request
 from howhard.judges.spending import announce
 from howhard.judges.store import Store
 

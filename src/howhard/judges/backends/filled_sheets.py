@@ -12,7 +12,7 @@ from howhard.files.reader import read_table
 from howhard.judges.decoding import ANSWER
 from howhard.judges.lists import NO_ESTIMATE, read_estimate
 from howhard.judges.prompts import phrase
-from howhard.judges.request import BRACKETS, make_reply, text_of
+from howhard.judges.replies import BRACKETS, make_reply, text_of
 from howhard.judges.store import SentRequest, Store
 
 _FORMS = {ANSWER["absolute"]: "form_share", ANSWER["pairwise"]: "form_pair"}

@@ -14,7 +14,8 @@ from howhard.judges.backends.providers import Failure
 from howhard.judges.config import Judge
 from howhard.judges.draws import NEEDS_SIGHT, Draw, check_probabilities, check_sight, check_usable, drawn
 from howhard.judges.models import check_one_model
-from howhard.judges.request import Reply, Request, is_refusal, tokens_of
+from howhard.judges.replies import Reply, is_refusal, tokens_of
+from howhard.judges.request import Request
 from howhard.judges.spending import meter_of
 from howhard.judges.store import Store
 

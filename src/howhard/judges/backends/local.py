@@ -17,7 +17,8 @@ from howhard.judges.backends.providers import Failure, Kind
 from howhard.judges.backends.token_tree import ATTENTION, SLOTS, Tree
 from howhard.judges.config import Judge
 from howhard.judges.draws import NEEDS_SIGHT, Draw
-from howhard.judges.request import Reply, Request, make_reply
+from howhard.judges.replies import Reply, make_reply
+from howhard.judges.request import Request
 from howhard.judges.spending import announce, book, estimate
 from howhard.judges.store import Store
 

@@ -6,12 +6,12 @@ import re
 import ssl
 from typing import TYPE_CHECKING, Any
 
+from howhard.environment import certificates
 from howhard.errors import JudgeError
 from howhard.files.pictures import MARK
 from howhard.judges.config import Judge
 from howhard.judges.request import Request
 from howhard.judges.spending import meter_of
-from howhard.paths import certificates
 
 if TYPE_CHECKING:
     import openai

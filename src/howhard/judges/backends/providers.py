@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from howhard.judges.request import Reply, choice_of, is_refusal, make_reply, text_of
+from howhard.judges.replies import Reply, choice_of, is_refusal, make_reply, text_of
 
 
 class Kind(Enum):

@@ -3,7 +3,8 @@
 from howhard.judges.backends.live import Keep, call_live
 from howhard.judges.config import Judge
 from howhard.judges.draws import Draw
-from howhard.judges.request import Request, make_reply
+from howhard.judges.replies import make_reply
+from howhard.judges.request import Request
 from howhard.judges.spending import Tokens, check_cap
 from howhard.judges.store import Store
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from howhard.judges.backends.providers import Failure, Kind
 from howhard.judges.config import Judge
-from howhard.judges.request import Reply, Request
+from howhard.judges.replies import Reply
+from howhard.judges.request import Request
 from howhard.judges.spending import Tokens, book, check_cap, estimated_tokens, meter_of, passed_cap, settle, worst_use
 
 
