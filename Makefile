@@ -11,7 +11,7 @@ paper: .venv/installed  # every notebook on the example study, from recorded rep
 	$(BIN)/howhard paper --out runs/paper
 
 test: .venv/installed test-notebooks  # every test that needs no download
-	$(BIN)/pytest -q -n 2 tests
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal tests
 
 test-notebooks: .venv/installed  # in order, since each reads what the last one wrote
 	rm -rf runs/example/stages runs/example/ratings

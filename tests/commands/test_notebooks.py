@@ -148,16 +148,3 @@ def test_committed_notebooks_are_executed_since_nbval_compares_nothing_otherwise
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert code[0].metadata.tags == ["parameters"]
     assert not [output for cell in code for output in cell.outputs if output.get("name") == "stderr"]
-
-
-def test_results_are_published_only_on_request(own_study):
-    with serve() as server:
-        command = ["run", "study.toml", "--model", "m", "--base-url", server.url, "--out", "out"]
-        assert "names no folder to publish to" in call("howhard", *command, "--publish", cwd=own_study).stderr
-        study = own_study / "study.toml"
-        study.write_text('publish = "public"\n' + study.read_text())
-        assert call("howhard", *command, cwd=own_study).returncode == 0
-        assert not (own_study / "public").exists()
-        assert call("howhard", *command, "--publish", cwd=own_study).returncode == 0
-    assert (own_study / "public/correlations.csv").read_text() == (own_study / "out/correlations.csv").read_text()
-    assert (own_study / "public/headline.png").exists()

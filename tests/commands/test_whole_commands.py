@@ -26,6 +26,7 @@ ASK = """from howhard.judges.asking import ask
 from howhard.judges.request import Request
 ask(run.study.one_judge(judge, judge_settings), [Request("", f"{} {{n}}") for n in range(6)])"""
 TABLE = 'from howhard.files.inputs import read_items\nrun.table("{}", read_items(run.study.data.items), main=True)'
+FIGURE = '\nfrom howhard.report.style import panels\nrun.figure("headline", panels("A title")[0])'
 
 
 @pytest.fixture(autouse=True)
@@ -77,6 +78,17 @@ def test_each_job_and_the_control_have_a_folder_of_their_own(notebooks):
     for folder, shuffle in [(real, True), (control, False)]:  # as a notebook that is run by hand opens them
         with pytest.raises(InputError, match="another folder"):
             open_run("study.toml", folder, control=shuffle)
+
+
+def test_results_are_published_only_on_request(notebooks):
+    notebooks({1: TABLE.format("correlations") + FIGURE})
+    assert "names no folder to publish to" in howhard("run", "study.toml", "--publish")
+    Path("study.toml").write_text('publish = "public"\n' + Path("study.toml").read_text())
+    assert not howhard("run", "study.toml")
+    assert not Path("public").exists()
+    assert not howhard("run", "study.toml", "--publish")
+    assert Path("public/correlations.csv").read_bytes() == Path("runs/study/correlations.csv").read_bytes()
+    assert Path("public/headline.png").exists()
 
 
 def test_the_encoding_reaches_a_notebook_even_with_a_long_temporary_folder(notebooks, tmp_path, monkeypatch):

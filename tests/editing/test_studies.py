@@ -33,7 +33,7 @@ def editor(verdict=lambda request: YES, seen=None, answer="7"):
             return words(request)
         if seen is not None:
             seen.append(request)
-        if request.template == "edit_verify":
+        if request.template.startswith("edit_verify"):
             return verdict(request)
         item = request.fields["item"].partition("\n")[0]
         for number, order in enumerate(request.fields["changes"].splitlines(), 1):
@@ -81,9 +81,9 @@ def test_one_edit_can_apply_several_hypotheses(study):
     one_change, seen = editor().script, []
 
     def script(request):
-        if request.template == "edit_verify":
+        if request.template == "edit_verify_several":
             seen.append(request.fields["change"])
-        if request.template != "edit_rewrite" or len(request.fields["changes"].splitlines()) < 3:
+        if request.template != "edit_rewrite_several" or len(request.fields["changes"].splitlines()) < 3:
             return one_change(request)
         assert "until you have 2" in request.user
         return "CHANGE: 3 and 1\nITEM: Another text\nWORKING: none\nANSWER: 7"

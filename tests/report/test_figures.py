@@ -5,7 +5,7 @@ import pytest
 
 from howhard.agreement.plots import headline
 from howhard.editing.plots import plot_models
-from howhard.editing.shifts import shift_table
+from howhard.editing.shifts import effects
 from howhard.explain.plots import plot_effects, plot_methods
 from howhard.rating.validation_plots import agreement_by_domain
 from howhard.report.tables import committed, with_interval
@@ -54,7 +54,7 @@ def test_hypotheses_and_methods():
 def test_edits():
     outcomes = committed("bbh/edit_outcomes")
     dots = drawn(plot_models({"bbh": outcomes}, "a judge"))
-    for row in shift_table(outcomes)[["shift", "low", "high"]].to_numpy():
+    for row in effects(outcomes)[["shift", "low", "high"]].to_numpy()[:2]:
         assert_shows(dots, "whole panel", 100 * row)
 
 

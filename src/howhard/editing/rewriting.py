@@ -59,7 +59,7 @@ def parse_verdict(text: str) -> dict[str, bool] | None:
 
 def rewrite_requests(possible: pd.DataFrame, prompts: Path | None = None, most: int = 1) -> list[Request]:
     """A request for each item and direction, which lists the possible changes in their order."""
-    request, requests = prompt("edit_rewrite", {"most": most}, prompts), []
+    request, requests = prompt("edit_rewrite" if most == 1 else "edit_rewrite_several", {"most": most}, prompts), []
     for _, group in possible.groupby(EDIT, sort=False):
         item = item_texts(group).iloc[0]
         changes = "\n".join(f"{number}. {order}" for number, order in enumerate(_orders(group), 1))
@@ -100,7 +100,8 @@ def rewrite(judge: Judge, possible: pd.DataFrame, prompts: Path | None = None, m
 
 def verify_requests(rewrites: pd.DataFrame, prompts: Path | None = None, most: int = 1) -> list[Request]:
     """For each rewrite, a request to each verifier. Their draws lie so far apart that no retry is shared."""
-    request = prompt("edit_verify", {"most": most}, prompts, parse=parse_verdict, max_tokens=1024)
+    template = "edit_verify" if most == 1 else "edit_verify_several"
+    request = prompt(template, {}, prompts, parse=parse_verdict, max_tokens=1024)
     after = item_texts(rewrites.assign(text=rewrites.new_text, answer=rewrites.new_answer))
     return [
         replace(request(original=old, change=order, rewrite=new), draw=verifier * (1 + FURTHER_DRAWS))

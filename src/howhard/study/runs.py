@@ -52,8 +52,8 @@ class Run:
         study = self.study
         templates = [*PROMPTS.glob("*.txt"), *(study.prompts.glob("*.txt") if study.prompts else [])]
         # Format 1 fixes what is hashed. So a later setting enters only where a study sets it, and the
-        # prompts for lists, which no stage file uses, stay out.
-        templates = [path for path in templates if not path.name.startswith("list")]
+        # prompts for lists and for edits with several changes, which no stage file uses, stay out.
+        templates = [path for path in templates if not (path.match("list*") or path.match("*_several.txt"))]
         unset = LATER_FILTERS - study.filters.model_fields_set
         parts = {
             "bank": [
