@@ -55,3 +55,20 @@ def test_ways_of_asking():
         committed("hosted/decoding").query("domain == 'mean' and decision == 'soft minus hard'").set_index("model").rho
     )
     assert short(f"add {gains['gpt-5.2']:.2f} for GPT-5.2 and {gains['gpt-4.1']:.2f} for GPT-4.1") in README
+
+
+def test_edits():
+    gsm8k, bbh = (
+        100 * committed(f"{name}/edit_effects").set_index("contrast")[["shift", "low", "high"]]
+        for name in ("gsm8k", "bbh")
+    )
+    gaps = [with_interval(*table.loc["easier minus harder"], decimals=0) for table in (gsm8k, bbh)]
+    assert (
+        "score {} points higher on the easier than on the harder version on GSM8K, and {} on BBH".format(*gaps)
+        in README
+    )
+    losses = [-table["shift"]["harder minus paraphrase"] for table in (gsm8k, bbh)]
+    assert "harder edits lose {:.0f} points on GSM8K and {:.0f} on BBH".format(*losses) in README
+    assert f"gain {bbh['shift']['easier minus paraphrase']:.0f} on BBH, but nothing on GSM8K" in README
+    assert gsm8k.low["easier minus paraphrase"] < 0
+    assert f"solve {committed('gsm8k/edit_panel').accuracy.mean():.0%} of the originals" in README

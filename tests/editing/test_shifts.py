@@ -84,4 +84,4 @@ def test_an_effect_uses_the_items_that_have_both_rewrites():
     )
     assert shifts.effects(outcomes).edits.tolist() == [0, 0, 1]
     assert shifts.effects(outcomes).loc["easier minus harder", "shift"] == 1
-    assert findings.on_effects(outcomes)[0] == "No item has both its harder and its paraphrase rewrite accepted."
+    assert findings.on_effects(outcomes)[0] == "No item has both its harder edit and its paraphrase accepted."

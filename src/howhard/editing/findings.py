@@ -35,13 +35,14 @@ def _points(row: pd.Series) -> str:
 def on_effects(outcomes: pd.DataFrame) -> list[str]:
     sentences = []
     for (direction, control), (_, row) in zip(CONTRASTS, effects(outcomes).iterrows(), strict=True):
+        other = control if control == "paraphrase" else f"{control} edit"
         if not row.edits:
-            sentences.append(f"No item has both its {direction} and its {control} rewrite accepted.")
+            sentences.append(f"No item has both its {direction} edit and its {other} accepted.")
             continue
         seen = "easier" if row.low > 0 else "harder" if row.high < 0 else ""
         verdict = "as predicted" if seen == direction else "against the prediction"
         sentences.append(
-            f"On {row.edits:.0f} items, accuracy on the {direction} rewrite minus that on the {control} one is "
+            f"On {row.edits:.0f} items, accuracy on the {direction} edit minus that on the {other} is "
             f"{_points(row)}, {verdict if seen else 'which cannot be told from no difference'}."
         )
     return sentences

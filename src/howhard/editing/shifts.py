@@ -76,14 +76,14 @@ def by_hypothesis(outcomes: pd.DataFrame) -> pd.DataFrame:
 def alignment(outcomes: pd.DataFrame) -> pd.DataFrame:
     """How many edits lowered, kept and raised the panel's accuracy, with a two-sided sign test.
 
-    `as_predicted` is a share of all edits, and `of_moved` of those that changed anything. A paraphrase is
-    predicted to change nothing.
+    `as_predicted` is a share of all edits, and `of_moved` of those that changed anything. A paraphrase has
+    no predicted direction.
     """
     rows = {}
     for direction, group in per_edit(outcomes).groupby("direction", observed=True):
         fell, same, rose = (int((np.sign(group.change) == sign).sum()) for sign in (-1, 0, 1))
-        hits, moved = {"harder": fell, "easier": rose, "paraphrase": same}[str(direction)], fell + rose
-        of_moved = hits / moved if moved and direction != "paraphrase" else np.nan
+        hits, moved = {"harder": fell, "easier": rose, "paraphrase": np.nan}[str(direction)], fell + rose
+        of_moved = hits / moved if moved else np.nan
         p = binomtest(rose, moved).pvalue if moved else np.nan
         rows[direction] = (fell, same, rose, hits / len(group), of_moved, p)
     columns = ["fell", "same", "rose", "as_predicted", "of_moved", "p"]
