@@ -27,7 +27,7 @@ def run(job: Job, small: bool) -> pd.DataFrame:
 
 def summary(rows: pd.DataFrame) -> str:
     """Our speed beside that of the fastest peer."""
-    peers = rows[(rows.contender != OURS) & rows.status.isin(["ok", "timed out"])].dropna(subset="ratio")
+    peers = rows[~rows.contender.str.startswith(OURS) & rows.status.isin(["ok", "timed out"])].dropna(subset="ratio")
     if peers.empty:
         return "nothing to compare"
     best = peers.loc[peers.ratio.idxmin()]

@@ -1,8 +1,8 @@
 """Rasch fits on simulated answers. The error is the RMSE against the true difficulties, both centred.
 
-No contender is asked for standard errors, though TAM always gives them. The peers get their own input format
-ready made and use their default quadrature; we start from the long log. The ability SD is 1, which Python
-mirt assumes. theta-irt and py-irt take no weights.
+No peer is asked for standard errors, though TAM always gives them, so we are timed both ways. The peers get their
+own input format ready made and use their default quadrature; we start from the long log. The ability SD is 1, which
+Python mirt assumes. theta-irt and py-irt take no weights.
 """
 
 import os
@@ -51,11 +51,11 @@ class Design:
         return np.std(np.asarray(estimate, dtype=float) - self.difficulty(small))
 
 
-def howhard(design, small):
+def howhard(design, small, errors=False):
     from howhard.stats.rasch import fit_rasch
 
     log = design.log(small)
-    fit = partial(fit_rasch, ability="session", errors=False)  # the model that the peers fit
+    fit = partial(fit_rasch, ability="session", errors=errors)  # the model that the peers fit
     yield lambda: fit(log).items.sort_values("item_id", key=lambda ids: ids.astype(int)).difficulty
 
 
@@ -133,7 +133,8 @@ def py_irt(design, small):
 
 
 def job(name, size, design, peers, time_limit):
-    contenders = {label: partial(prepare, design) for label, prepare in {OURS: howhard, **peers}.items()}
+    ours = {OURS: howhard, f"{OURS}, with errors": partial(howhard, errors=True)}
+    contenders = {label: partial(prepare, design) for label, prepare in (ours | peers).items()}
     return Job(name, size, contenders, design.error, tolerance=0.01, time_limit=time_limit)
 
 
