@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from howhard.files.columns import ID
 from howhard.judges.items import as_seen
 from howhard.stats.ceiling import noise_ceiling
 from howhard.study.baselines import BASELINES, NO_MODEL
@@ -10,7 +11,7 @@ from howhard.study.baselines import BASELINES, NO_MODEL
 def baselines(items: pd.DataFrame) -> pd.DataFrame:
     """Scores that need no model, in the shape of a judge's estimates."""
     cell = {"format": NO_MODEL, "decision": "-", "shots": "-", "pass_number": 1, "remark": ""}
-    ids = items[["domain", "item_id"]]
+    ids = items[ID]
     return pd.concat(
         [ids.assign(judge=name, **cell, score=as_seen(items).text.map(rule)) for name, rule in BASELINES.items()]
     )
@@ -20,12 +21,12 @@ def with_criterion(estimates: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFram
     """The judges' and the baselines' scores, each beside the item's Rasch `difficulty` and `relative_se`."""
     judged = sample[sample.role == "judged"]
     criterion = judged[["domain", "item_id", "difficulty", "relative_se"]]
-    return pd.concat([estimates, baselines(judged)]).merge(criterion, on=["domain", "item_id"])
+    return pd.concat([estimates, baselines(judged)]).merge(criterion, on=ID)
 
 
 def ceilings(estimates: pd.DataFrame, seed: int) -> pd.Series:
     """Each domain's noise ceiling, on the judged items."""
-    items = estimates.drop_duplicates(["domain", "item_id"]).sort_values("item_id").groupby("domain")
+    items = estimates.drop_duplicates(ID).sort_values("item_id").groupby("domain")
     return pd.Series({domain: noise_ceiling(group.difficulty, group.relative_se, seed) for domain, group in items})
 
 

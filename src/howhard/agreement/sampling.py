@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from howhard.errors import InputError
+from howhard.files.columns import ID
 from howhard.files.plans import Plan, digest, hashed
 from howhard.stats.strata import strata, stratified_sample
 from howhard.study.bank import as_first_planned, calibrated_bank
@@ -44,10 +45,10 @@ def planned_sample(study: Study, bank: pd.DataFrame, replan: bool = False) -> pd
     plan = plan.astype({"percent": "Int64"})
     if _has_moved(plan, bank) and _has_moved(plan, calibrated_bank(as_first_planned(study))):
         raise InputError(f"{study.plan('sample')} was planned with other difficulties. Pass --replan to plan again.")
-    return plan.merge(bank, on=["domain", "item_id"])
+    return plan.merge(bank, on=ID)
 
 
 def _has_moved(plan: pd.DataFrame, bank: pd.DataFrame) -> bool:
     """A last digit may move a percentage by one; more than that means the answers themselves have changed."""
-    sample = plan.merge(bank, on=["domain", "item_id"])
+    sample = plan.merge(bank, on=ID)
     return bool((sample.percent - 100 * sample.p_correct).abs().gt(2).any())

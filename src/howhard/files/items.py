@@ -8,6 +8,7 @@ import pandas as pd
 
 from howhard.errors import InputError
 from howhard.files.columns import (
+    ID,
     ITEMS_ONLY,
     KNOWN,
     LOG_ONLY,
@@ -177,7 +178,7 @@ def _by_item(table: pd.DataFrame, extra: list[str]) -> pd.DataFrame:
         if values.notna().any():
             items[name] = values
     items = items.drop_duplicates(items.columns.difference(extra))
-    if (repeated := items.duplicated(["domain", "item_id"])).any():
+    if (repeated := items.duplicated(ID)).any():
         row = repeated.idxmax()
         both = items[(items.domain == items.domain[row]) & (items.item_id == items.item_id[row])][:2]
         column = both.nunique(dropna=False).idxmax()

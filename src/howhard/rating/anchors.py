@@ -3,7 +3,7 @@
 import pandas as pd
 
 from howhard.errors import InputError
-from howhard.files.columns import KNOWN
+from howhard.files.columns import ID, KNOWN
 from howhard.files.inputs import read_difficulties
 from howhard.files.reader import Source, source_name
 from howhard.stats.inputs import listing
@@ -15,9 +15,9 @@ def rows_of(items: pd.DataFrame, other: pd.DataFrame, source: str) -> pd.Series:
 
     The ids decide. The domains matter only where one id stands for more than one item.
     """
-    other = other.reindex(columns=["domain", "item_id"]).astype(object)
+    other = other.reindex(columns=ID).astype(object)
     by_domain = other.domain.nunique() > 1 and other.drop_duplicates().item_id.duplicated().any()
-    keys = ["domain", "item_id"] if by_domain or items.item_id.duplicated().any() else ["item_id"]
+    keys = ID if by_domain or items.item_id.duplicated().any() else ["item_id"]
     rows = other[keys].merge(items[keys].astype(object).assign(row=items.index), how="left").row.set_axis(other.index)
     if rows.isna().all():
         raise InputError(

@@ -68,8 +68,8 @@ def _in_the_same_domains(study: Study, items: pd.DataFrame, log: pd.DataFrame) -
             raise InputError(f"{source} needs a domain column, since {study.data.items} uses one id in two domains.")
         log = log.assign(domain=log.item_id.map(items.set_index("item_id").domain).astype("category"))
     elif set(items.domain) == {ONE_DOMAIN}:
-        items = items.drop(columns="domain").merge(log[["domain", "item_id"]].drop_duplicates().astype(str))
-    answered = log[["domain", "item_id"]].drop_duplicates().astype(object).fillna("")
+        items = items.drop(columns="domain").merge(log[ID].drop_duplicates().astype(str))
+    answered = log[ID].drop_duplicates().astype(object).fillna("")
     if strays := sorted(set(answered.itertuples(index=False)) - set(zip(items.domain, items.item_id, strict=True))):
         domain, item = strays[0]
         more = f" and {len(strays) - 1} more" if len(strays) > 1 else ""

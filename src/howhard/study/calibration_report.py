@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from howhard.files.columns import ONE_DOMAIN
+from howhard.files.columns import ID, ONE_DOMAIN
 from howhard.report.pages import render
 from howhard.report.style import COLOURS, GREY, label, panels, png
 from howhard.stats.item_analysis import BELOW_CHANCE, FEWEST_ANSWERS, MISKEYED, NO_SEPARATION, TOO_FEW
@@ -55,7 +55,7 @@ def report(source: str, calibration: Calibration, ability: str, notes: list[str]
     if options is not None:
         shown = options.option + np.where(options.is_key, "* ", " ") + options.share.map("{:.0%}".format)
         listed = shown.groupby([options.domain, options.item_id]).agg(", ".join)
-        items = items.join(listed.rename("options (* is the key)"), on=["domain", "item_id"])
+        items = items.join(listed.rename("options (* is the key)"), on=ID)
     items.insert(2, "flag", items.pop("flag"))
     fits = calibration.fits.assign(pupils=calibration.fits.domain.map(calibration.abilities.domain.value_counts()))
     moves = ["growth", "step_sd", "practice"] if fits.growth_se.notna().any() else []
