@@ -12,7 +12,7 @@ import howhard
 from howhard.editing.design import strongest
 from howhard.editing.experiment import check_edits, choose_edits, choose_panel, result_tables
 from howhard.editing.panel import answer_edits
-from howhard.editing.rewriting import parse_rewrite, rewrite
+from howhard.editing.rewriting import parse_rewrite, rewrite, rewrite_requests
 from howhard.editing.shifts import by_hypothesis, shift_table
 from howhard.errors import InputError, JudgeError
 from howhard.explain.items import planned_items
@@ -211,8 +211,12 @@ def test_a_real_study_replays_from_recordings_that_hold_no_question(name):
         pd.testing.assert_frame_equal(numbers, committed(f"{name}/{table}")[numbers.columns], atol=1e-5)
     assert planned_items(study).set_index("item_id").p_correct[edits.item_id].round(4).between(0.3, 0.7).all()
 
+    def runs(text):
+        return {text[start : start + 40] for start in range(len(text) - 39)}
+
     files = [model.recordings / f"edits-{name}.parquet" for model in (judge, *panel)]
-    stored = "".join(reply for file in files for reply in pd.read_parquet(file).reply)
-    runs_of_words = {stored[start : start + 40] for start in range(len(stored))}
-    for text in edits.text.unique():
-        assert runs_of_words.isdisjoint(text[start : start + 40] for start in range(len(text) - 39))
+    stored = pd.concat(map(pd.read_parquet, files)).set_index("key").reply
+    # BBH is made from templates, so what a rewrite adds can match another question. It must not match its own.
+    for request in rewrite_requests(choose_edits(study, judge), most=study.edit.changes):
+        assert runs(stored.pop(request.key(judge.id))).isdisjoint(runs(request.fields["item"]))
+    assert runs("".join(stored)).isdisjoint(runs("".join(edits.text)))
