@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from howhard.agreement.plots import headline
-from howhard.editing.plots import plot_models
+from howhard.editing.plots import plot_hypotheses, plot_models
 from howhard.editing.shifts import effects
 from howhard.explain.plots import plot_effects, plot_methods
 from howhard.rating.validation_plots import agreement_by_domain
@@ -56,6 +56,12 @@ def test_edits():
     dots = drawn(plot_models({"bbh": outcomes}, "a judge"))
     for row in effects(outcomes)[["shift", "low", "high"]].to_numpy()[:2]:
         assert_shows(dots, "whole panel", 100 * row)
+
+
+def test_edits_without_an_accepted_paraphrase_have_nothing_to_draw():
+    outcomes = committed("bbh/edit_outcomes").query("direction != 'paraphrase'")
+    for figure in (plot_models({"bbh": outcomes}, "a judge"), plot_hypotheses(outcomes, "a judge")):
+        assert not figure.axes[0].texts  # each drawn effect ends in its number of edits
 
 
 def test_an_interval_in_words():

@@ -35,15 +35,12 @@ def per_edit(outcomes: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
 
 def shift_table(outcomes: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
     """Accuracy before and after, and its shift, by direction and perhaps by "model" or "hypothesis"."""
-
-    def row(rows: pd.DataFrame) -> pd.Series:
-        shift, low, high = shift_interval(rows.change)
-        before, after = rows.accuracy_before.mean(), rows.accuracy_after.mean()
-        return pd.Series(
-            {"edits": len(rows), "before": before, "after": after, "shift": shift, "low": low, "high": high}
-        )
-
-    return per_edit(outcomes, by).groupby(["direction", *by], observed=True).apply(row).astype({"edits": int})
+    keys = ["direction", *by]
+    rows = [
+        (*key, len(edits), edits.accuracy_before.mean(), edits.accuracy_after.mean(), *shift_interval(edits.change))
+        for key, edits in per_edit(outcomes, by).groupby(keys, observed=True)
+    ]
+    return pd.DataFrame(rows, columns=[*keys, "edits", "before", "after", "shift", "low", "high"]).set_index(keys)
 
 
 def against(outcomes: pd.DataFrame, control: str) -> pd.DataFrame:
